@@ -1,0 +1,156 @@
+//! The append-only store of expressions, with where each came from.
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Call, Callee, Expr, Function, OpCall, Type, Var};
+use crate::diagnostic::Span;
+use crate::tensor::Tensor;
+
+/// A child's id is always less than its parent's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ExprId(pub u32);
+
+impl ExprId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+pub type IdMap<T> = FxHashMap<ExprId, T>;
+pub type IdSet = FxHashSet<ExprId>;
+
+/// Where a node came from.
+#[derive(Clone, Debug, Default)]
+pub struct Origin {
+    /// Its place in the pasted text; a rewritten node inherits that of the first node that it came from.
+    pub span: Option<Span>,
+    /// The rewrite that made it, or `None` if it was read from the text.
+    pub step: Option<Arc<Step>>,
+}
+
+/// One application of a rule, shared by all the nodes that it made.
+#[derive(Debug)]
+pub struct Step {
+    pub pass: &'static str,
+    /// Empty for a node that was only copied because a child changed.
+    pub rule: &'static str,
+    pub from: Vec<ExprId>,
+}
+
+impl From<Span> for Origin {
+    fn from(span: Span) -> Origin {
+        Origin { span: Some(span), step: None }
+    }
+}
+
+/// Holds the nodes of every stage of a pipeline.
+#[derive(Clone, Debug, Default)]
+pub struct Arena {
+    exprs: Vec<Expr>,
+    origins: Vec<Origin>,
+}
+
+impl Arena {
+    pub fn add(&mut self, expr: Expr, origin: Origin) -> ExprId {
+        self.exprs.push(expr);
+        self.origins.push(origin);
+        ExprId(self.exprs.len() as u32 - 1)
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.exprs.len()
+    }
+
+    pub fn origin(&self, id: ExprId) -> &Origin {
+        &self.origins[id.index()]
+    }
+
+    pub fn span(&self, id: ExprId) -> Option<Span> {
+        self.origin(id).span
+    }
+
+    /// Writes the inferred type of a variable, or result type of a function, into its annotation, as TVM's
+    /// InferType does. This is the only change that a node ever sees, and it precedes the node's first stage.
+    pub fn annotate(&mut self, id: ExprId, ty: Type) {
+        match &mut self.exprs[id.index()] {
+            Expr::Var(var) => var.annotation = Some(ty),
+            Expr::Function(function) => Arc::make_mut(function).result = Some(ty),
+            _ => {}
+        }
+    }
+
+    pub fn op_call(&self, id: ExprId) -> Option<OpCall> {
+        match &self[id] {
+            Expr::Call(Call { callee: Callee::Op(op), args, attrs }) => {
+                Some(OpCall { id, op, args: args.clone(), attrs: attrs.clone() })
+            }
+            _ => None,
+        }
+    }
+
+    /// The call at `id`, if it calls the operator `op`.
+    pub fn call_of(&self, id: ExprId, op: &str) -> Option<OpCall> {
+        self.op_call(id).filter(|call| call.op == op)
+    }
+
+    pub fn as_constant(&self, id: ExprId) -> Option<&Tensor> {
+        match &self[id] {
+            Expr::Constant(constant) => Some(&constant.value),
+            _ => None,
+        }
+    }
+
+    pub fn as_function(&self, id: ExprId) -> Option<&Arc<Function>> {
+        match &self[id] {
+            Expr::Function(function) => Some(function),
+            _ => None,
+        }
+    }
+
+    pub fn as_var(&self, id: ExprId) -> Option<&Var> {
+        match &self[id] {
+            Expr::Var(var) => Some(var),
+            _ => None,
+        }
+    }
+
+    /// A few words that name a node in a message: "nn.conv2d", "%x", "a tuple".
+    pub fn describe(&self, id: ExprId) -> String {
+        match &self[id] {
+            Expr::Var(var) => format!("%{}", var.name),
+            Expr::Global(name) => format!("@{name}"),
+            Expr::Constructor(name) | Expr::Call(Call { callee: Callee::Opaque(name, _), .. }) => {
+                name.to_string()
+            }
+            Expr::Call(Call { callee: Callee::Op(op), .. }) => op.to_string(),
+            &Expr::Call(Call { callee: Callee::Expr(callee), .. }) => match self[callee] {
+                Expr::Call(_) => "a call of a returned function".into(),
+                _ => format!("a call of {}", self.describe(callee)),
+            },
+            Expr::Function(function) => match function.attrs.get("Composite").as_str() {
+                Some(name) => format!("the composite {name}"),
+                None => "a function".into(),
+            },
+            Expr::Constant(_) => "a constant".into(),
+            Expr::Tuple(_) => "a tuple".into(),
+            Expr::Field { index, .. } => format!("field {index} of a tuple"),
+            Expr::Let { .. } => "a `let`".into(),
+            Expr::If { .. } => "an `if`".into(),
+            Expr::Match { .. } => "a `match`".into(),
+            Expr::RefCreate(_) => "ref".into(),
+            Expr::RefRead(_) => "ref_read".into(),
+            Expr::RefWrite { .. } => "ref_write".into(),
+        }
+    }
+}
+
+impl Index<ExprId> for Arena {
+    type Output = Expr;
+
+    fn index(&self, id: ExprId) -> &Expr {
+        &self.exprs[id.index()]
+    }
+}

@@ -1,0 +1,19 @@
+//! Expressions, types, attributes, modules and provenance.
+
+mod arena;
+mod attrs;
+mod expr;
+mod module;
+mod types;
+mod walk;
+
+pub use arena::{Arena, ExprId, IdMap, IdSet, Origin, Step};
+pub(crate) use attrs::attrs;
+pub use attrs::{AttrValue, Attrs};
+pub use expr::{Call, Callee, Clause, Constant, Expr, Function, OpCall, Pattern, Var};
+pub use module::{Constructor, Module, TypeDef, Typed, Types};
+pub use types::{Dim, FuncType, TensorType, Type};
+pub use walk::{free_vars, post_order, post_order_where, use_counts};
+
+/// A name without its `%` or `@`.
+pub type Name = std::sync::Arc<str>;

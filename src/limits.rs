@@ -1,0 +1,36 @@
+//! Bounds on what an input may ask for. Each is checked before the memory or the stack is taken.
+
+const MIB: usize = 1 << 20;
+
+/// A pasted or opened text, `#[metadata]` included.
+pub const SOURCE_BYTES: usize = 256 * MIB;
+
+/// Brackets inside brackets, and functions, `if` and `match` inside one another. Code may recurse on
+/// nesting, but never on the length of a dataflow or `let` chain.
+pub const NESTING: usize = 200;
+
+/// Tensors and tuples in one type, written out.
+pub const TYPE_PARTS: usize = 1_000_000;
+
+/// Axes of one tensor.
+pub const RANK: usize = 32;
+
+/// Expressions in all stages of one pipeline.
+pub const NODES: usize = 20_000_000;
+
+/// One tensor.
+pub const TENSOR_BYTES: usize = 512 * MIB;
+
+/// All tensors that are alive at one time.
+pub const TOTAL_TENSOR_BYTES: usize = 2048 * MIB;
+
+/// A constant that folding creates, unless its operands were as large.
+pub const FOLDED_BYTES: usize = 64 * MIB;
+
+/// Calls of Relay functions that have not returned yet. Tail calls do not count.
+pub const CALL_DEPTH: usize = 1_000_000;
+
+/// A size as limits are stated: "512 MiB".
+pub fn in_mib(bytes: usize) -> String {
+    format!("{} MiB", bytes.div_ceil(MIB))
+}

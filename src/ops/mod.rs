@@ -1,0 +1,54 @@
+//! The operator table: one definition per operator, a file per family.
+
+mod attr;
+mod def;
+mod eval_call;
+mod nn;
+mod qnn;
+mod tensor;
+mod type_call;
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+pub use attr::{AttrDef, AttrKind};
+pub use def::{Fusion, OpDef};
+pub use eval_call::{EvalCall, Evaluated, Hazard};
+pub use type_call::{Relation, TypeCall};
+
+use crate::diagnostic::{Result, error, suggestion};
+
+/// A heading of the operator page, and the operators under it.
+pub struct Family {
+    pub title: &'static str,
+    pub ops: &'static [OpDef],
+}
+
+pub fn families() -> impl Iterator<Item = &'static Family> {
+    [tensor::FAMILIES, nn::FAMILIES, qnn::FAMILIES].into_iter().flatten()
+}
+
+pub fn all() -> impl Iterator<Item = &'static OpDef> {
+    families().flat_map(|family| family.ops)
+}
+
+pub fn find(name: &str) -> Option<&'static OpDef> {
+    static BY_NAME: LazyLock<FxHashMap<&str, &OpDef>> =
+        LazyLock::new(|| all().map(|op| (op.name, op)).collect());
+    BY_NAME.get(name).copied()
+}
+
+/// Like `find`, with an error that suggests the nearest name.
+pub fn get(name: &str) -> Result<&'static OpDef> {
+    find(name).ok_or_else(|| error!("unknown operator `{name}`{}", suggestion(name, all().map(|op| op.name))))
+}
+
+/// An axis that may count from the end, as an index below `rank`.
+pub fn normalize_axis(axis: i64, rank: usize) -> Result<usize> {
+    let from_start = if axis < 0 { axis + rank as i64 } else { axis };
+    usize::try_from(from_start)
+        .ok()
+        .filter(|&index| index < rank)
+        .ok_or_else(|| error!("axis {axis} is out of range for a tensor of rank {rank}"))
+}

@@ -1,0 +1,5 @@
+//! Neural-network, image and annotation operators.
+
+use super::Family;
+
+pub static FAMILIES: &[Family] = &[];

@@ -1,0 +1,5 @@
+//! Quantized operators.
+
+use super::Family;
+
+pub static FAMILIES: &[Family] = &[];

@@ -1,0 +1,5 @@
+//! General tensor operators.
+
+use super::Family;
+
+pub static FAMILIES: &[Family] = &[];

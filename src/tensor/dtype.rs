@@ -1,0 +1,135 @@
+use std::fmt;
+
+use half::f16;
+
+use crate::diagnostic::{Result, error, suggestion};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum DType {
+    Bool,
+    Int8,
+    Int16,
+    Int32,
+    Int64,
+    UInt8,
+    UInt16,
+    UInt32,
+    UInt64,
+    Float16,
+    Float32,
+    Float64,
+}
+
+use DType::*;
+
+impl DType {
+    pub const ALL: [DType; 12] =
+        [Bool, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Float16, Float32, Float64];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Bool => "bool",
+            Int8 => "int8",
+            Int16 => "int16",
+            Int32 => "int32",
+            Int64 => "int64",
+            UInt8 => "uint8",
+            UInt16 => "uint16",
+            UInt32 => "uint32",
+            UInt64 => "uint64",
+            Float16 => "float16",
+            Float32 => "float32",
+            Float64 => "float64",
+        }
+    }
+
+    /// Reads TVM's names, with its short forms `int`, `uint`, `float` and `uint1`.
+    pub fn from_name(name: &str) -> Option<DType> {
+        match name {
+            "int" => Some(Int32),
+            "uint" => Some(UInt32),
+            "float" => Some(Float32),
+            "uint1" => Some(Bool),
+            _ => DType::ALL.into_iter().find(|dtype| dtype.name() == name),
+        }
+    }
+
+    pub fn parse(name: &str) -> Result<DType> {
+        DType::from_name(name)
+            .ok_or_else(|| error!("unknown dtype `{name}`{}", suggestion(name, DType::ALL.map(DType::name))))
+    }
+
+    /// Bytes that one element takes in memory.
+    pub fn size(self) -> usize {
+        match self {
+            Bool | Int8 | UInt8 => 1,
+            Int16 | UInt16 | Float16 => 2,
+            Int32 | UInt32 | Float32 => 4,
+            Int64 | UInt64 | Float64 => 8,
+        }
+    }
+
+    pub fn bits(self) -> u32 {
+        if self == Bool { 1 } else { 8 * self.size() as u32 }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Float16 | Float32 | Float64)
+    }
+
+    pub fn is_signed_int(self) -> bool {
+        matches!(self, Int8 | Int16 | Int32 | Int64)
+    }
+
+    /// Signed or unsigned, but not bool.
+    pub fn is_int(self) -> bool {
+        !self.is_float() && self != Bool
+    }
+
+    /// The least and greatest value of an integer dtype or bool.
+    pub fn int_range(self) -> (i128, i128) {
+        let values = 1i128 << self.bits();
+        if self.is_signed_int() { (-values / 2, values / 2 - 1) } else { (0, values - 1) }
+    }
+
+    /// The least and greatest finite value.
+    pub fn finite_range(self) -> (f64, f64) {
+        match self {
+            Float16 => (f16::MIN.into(), f16::MAX.into()),
+            Float32 => (f32::MIN.into(), f32::MAX.into()),
+            Float64 => (f64::MIN, f64::MAX),
+            _ => (self.int_range().0 as f64, self.int_range().1 as f64),
+        }
+    }
+
+    /// What is left of an integer stored in this dtype: its low bits, or for bool whether it is nonzero.
+    pub fn wrap(self, value: i128) -> i128 {
+        match self {
+            Bool => (value != 0).into(),
+            Int8 => (value as i8).into(),
+            Int16 => (value as i16).into(),
+            Int32 => (value as i32).into(),
+            Int64 => (value as i64).into(),
+            UInt8 => (value as u8).into(),
+            UInt16 => (value as u16).into(),
+            UInt32 => (value as u32).into(),
+            UInt64 => (value as u64).into(),
+            Float16 | Float32 | Float64 => value,
+        }
+    }
+
+    /// The nearest value of this float dtype.
+    pub fn round(self, value: f64) -> f64 {
+        match self {
+            Float16 => f16::from_f64(value).into(),
+            Float32 => (value as f32).into(),
+            _ => value,
+        }
+    }
+}
+
+impl fmt::Display for DType {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

@@ -1,0 +1,10 @@
+//! Element types and dense tensors.
+
+mod buffer;
+mod dense;
+mod dtype;
+mod value;
+
+pub use dense::{Tensor, element_count, shape_text};
+pub use dtype::DType;
+pub use value::Value;
