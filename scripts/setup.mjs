@@ -1,0 +1,72 @@
+// Installs what a fresh clone lacks. Each step costs almost nothing when there is nothing to install.
+import { spawnSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const ROOT = fileURLToPath(new URL("..", import.meta.url));
+export const WASM_TARGET = "wasm32-unknown-unknown";
+
+// Inside the checkout, so that another version of wasm-bindgen on the machine is left alone.
+const TOOLS = join(ROOT, "target", "tools");
+process.env.PATH = [join(TOOLS, "bin"), join(ROOT, "node_modules", ".bin"), process.env.PATH].join(delimiter);
+
+/** @param {string} message @returns {never} */
+export function fail(message) {
+  console.error(`error: ${message}`);
+  process.exit(1);
+}
+
+/** @param {string} command @param {string[]} args @param {import("node:child_process").StdioOptions} stdio */
+function spawn(command, args, stdio) {
+  // On Windows, npm and the tools that it installs are batch files.
+  const shell = process.platform === "win32";
+  return spawnSync(command, args, { cwd: ROOT, stdio, shell, encoding: "utf8", maxBuffer: 1 << 28 });
+}
+
+/** Its output goes to stderr, which keeps the stdout of `npm pack --json` clean.
+ * @param {string} command @param {string[]} args */
+function succeeds(command, ...args) {
+  return spawn(command, args, ["ignore", 2, 2]).status === 0;
+}
+
+/** Runs a command in the project's root, and exits if it fails. @param {string} command @param {string[]} args */
+export function run(command, ...args) {
+  if (!succeeds(command, ...args)) fail(`\`${[command, ...args].join(" ")}\` failed`);
+}
+
+/** A command's stdout, or undefined if it is missing or fails. @param {string} command @param {string[]} args */
+export function outputOf(command, ...args) {
+  const { status, stdout } = spawn(command, args, ["ignore", "pipe", "inherit"]);
+  return status === 0 ? stdout.trim() : undefined;
+}
+
+export function installNpmPackages() {
+  const { devDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+  if (Object.keys(devDependencies).every((name) => existsSync(join(ROOT, "node_modules", name)))) return;
+  console.error("Installing npm packages");
+  run("npm", "ci", "--include=dev", "--ignore-scripts");
+}
+
+function installWasmTarget() {
+  const libraries = outputOf("rustc", "--print", "target-libdir", "--target", WASM_TARGET);
+  if (!libraries) fail("Rust is needed to build from source; install it from https://rustup.rs");
+  if (existsSync(libraries)) return;
+  if (!succeeds("rustup", "target", "add", WASM_TARGET)) {
+    fail(`Rust's standard library for ${WASM_TARGET} is missing; install it the way you installed Rust`);
+  }
+}
+
+function installWasmBindgen() {
+  const version = readFileSync(join(ROOT, "Cargo.toml"), "utf8").match(/^wasm-bindgen = "=(.+)"/m)?.[1];
+  if (outputOf("wasm-bindgen", "--version") === `wasm-bindgen ${version}`) return;
+  console.error(`Installing wasm-bindgen-cli ${version}; this takes a few minutes, once`);
+  const install = ["install", `wasm-bindgen-cli@${version}`, "--root", TOOLS];
+  // A registry mirror may lack a version that the tool's lock file names.
+  if (!succeeds("cargo", ...install, "--locked")) run("cargo", ...install);
+}
+
+export function installWasmTools() {
+  installWasmTarget();
+  installWasmBindgen();
+}
