@@ -24,6 +24,18 @@ pub const TENSOR_BYTES: usize = 512 * MIB;
 /// All tensors that are alive at one time.
 pub const TOTAL_TENSOR_BYTES: usize = 2048 * MIB;
 
+/// All files of one `.npz`, unpacked.
+pub const ARCHIVE_BYTES: usize = 1024 * MIB;
+
+/// Characters in a link. A GitHub comment holds 65,536.
+pub const LINK_LENGTH: usize = 60_000;
+
+/// What a link holds, unpacked.
+pub const LINK_BYTES: usize = 16 * MIB;
+
+/// A repro file.
+pub const REPRO_BYTES: usize = 384 * MIB;
+
 /// A constant that folding creates, unless its operands were as large.
 pub const FOLDED_BYTES: usize = 64 * MIB;
 

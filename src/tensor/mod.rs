@@ -3,6 +3,7 @@
 mod buffer;
 mod dense;
 mod dtype;
+pub mod formats;
 mod value;
 
 pub use dense::{Tensor, element_count, shape_text};

@@ -1,0 +1,50 @@
+//! Hugging Face's `.safetensors`.
+
+use half::bf16;
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+
+use super::NamedTensors;
+use crate::diagnostic::{Result, bail, error};
+use crate::tensor::{DType, Tensor};
+
+/// The format has no magic number: a 64-bit length, far below 2³², precedes a JSON object.
+pub fn is_one(bytes: &[u8]) -> bool {
+    bytes.get(4..9) == Some(b"\0\0\0\0{")
+}
+
+fn convert(view: &TensorView) -> Result<Tensor> {
+    let dtype = match view.dtype() {
+        Dtype::BOOL => DType::Bool,
+        Dtype::I8 => DType::Int8,
+        Dtype::I16 => DType::Int16,
+        Dtype::I32 => DType::Int32,
+        Dtype::I64 => DType::Int64,
+        Dtype::U8 => DType::UInt8,
+        Dtype::U16 => DType::UInt16,
+        Dtype::U32 => DType::UInt32,
+        Dtype::U64 => DType::UInt64,
+        Dtype::F16 => DType::Float16,
+        Dtype::F32 => DType::Float32,
+        Dtype::F64 => DType::Float64,
+        // float32 holds each value exactly.
+        Dtype::BF16 => {
+            let bits = Tensor::from_bytes(DType::UInt16, view.shape(), view.data())?;
+            let value = |index| bf16::from_bits(bits.as_slice::<u16>()[index]).to_f64();
+            return Tensor::from_float_fn(DType::Float32, view.shape(), value);
+        }
+        other => bail!("the dtype {other} has no counterpart in Relay"),
+    };
+    Tensor::from_bytes(dtype, view.shape(), view.data())
+}
+
+/// Sorted by name.
+pub fn read(bytes: &[u8]) -> Result<NamedTensors> {
+    let file = SafeTensors::deserialize(bytes)
+        .map_err(|cause| error!("the .safetensors file is damaged: {cause}"))?;
+    let views: std::collections::BTreeMap<_, _> = file.iter().collect();
+    let named = |(name, view): (&str, TensorView)| {
+        Ok((name.to_string(), convert(&view).map_err(|cause| cause.about(format_args!("`{name}`")))?))
+    };
+    views.into_iter().map(named).collect()
+}
