@@ -46,3 +46,6 @@ pub const CALL_DEPTH: usize = 1_000_000;
 pub fn in_mib(bytes: usize) -> String {
     format!("{} MiB", bytes.div_ceil(MIB))
 }
+
+/// Tuples, closures and data values alive at one time, and likewise the values of all open calls.
+pub const OBJECTS: usize = 16_000_000;

@@ -4,6 +4,7 @@ mod arena;
 mod attrs;
 mod expr;
 mod module;
+mod scopes;
 mod types;
 mod walk;
 
@@ -12,6 +13,7 @@ pub(crate) use attrs::attrs;
 pub use attrs::{AttrValue, Attrs};
 pub use expr::{Call, Callee, Clause, Constant, Expr, Function, OpCall, Pattern, Var};
 pub use module::{Constructor, Module, TypeDef, Typed, Types};
+pub use scopes::{ScopeId, Scopes};
 pub use types::{Dim, FuncType, TensorType, Type};
 pub use walk::{free_vars, post_order, post_order_where, use_counts};
 
