@@ -20,6 +20,8 @@ mod infer;
 
 mod interp;
 
+mod samples;
+
 mod rewrite;
 
 mod passes;

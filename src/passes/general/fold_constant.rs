@@ -1,0 +1,200 @@
+//! FoldConstant: computes at compile time what depends only on constants.
+
+use crate::diagnostic::Result;
+use crate::ir::{Expr, ExprId, IdMap, Module, OpCall, Type, post_order};
+use crate::limits::{FOLDED_BYTES, in_mib};
+use crate::ops::{self, Hazard};
+use crate::passes::{OptionDef, OptionKind, PassDef};
+use crate::rewrite::{Builder, Fix, Mapping, Remark, map_functions, transform_where};
+use crate::tensor::{Tensor, Value};
+
+pub const PASS: PassDef =
+    PassDef::new("FoldConstant", |b, module, settings| fold_module(b, module, settings.flag("fold_qnn")))
+        .summary("Replaces each call whose arguments are all constant by its result.")
+        .options(&[OptionDef::new("fold_qnn", OptionKind::Bool, "False", "Fold `qnn` operators too.")]);
+
+pub fn fold_module(b: &mut Builder, module: &Module, fold_qnn: bool) -> Result<Module> {
+    map_functions(b, module, &mut |b, function| fold(b, function, fold_qnn))
+}
+
+/// Folds any expression.
+pub fn fold(b: &mut Builder, root: ExprId, fold_qnn: bool) -> Result<ExprId> {
+    let binding =
+        |id: ExprId| if let Expr::Let { var, value, .. } = b[id] { Some((var, value)) } else { None };
+    let folder =
+        Folder { fold_qnn, let_values: post_order(b, &[root]).into_iter().filter_map(binding).collect() };
+    let enter = |b: &Builder, id| !b.as_function(id).is_some_and(|function| function.is_primitive());
+    transform_where(b, root, "fold", &enter, &mut |b, old, new, mapping| {
+        folder.fold_node(b, old, new, mapping)
+    })
+}
+
+struct Folder {
+    fold_qnn: bool,
+    let_values: IdMap<ExprId>,
+}
+
+impl Folder {
+    fn fold_node(&self, b: &mut Builder, old: ExprId, new: ExprId, mapping: &Mapping) -> Result<ExprId> {
+        let replacement = match (&b[old], &b[new]) {
+            (Expr::Var(_), _) => {
+                let value = self.let_values.get(&old).map(|&value| mapping.get(value));
+                value
+                    .filter(|&value| constant_at(b, value).is_some())
+                    .map(|value| (value, "Put the constant in place of this variable."))
+            }
+            (Expr::If { .. }, &Expr::If { condition, then, otherwise }) => {
+                constant_at(b, condition).map(|holds| {
+                    let branch = if holds.ints().any(|bit| bit != 0) { then } else { otherwise };
+                    (branch, "The condition is constant, so only one branch is left.")
+                })
+            }
+            (Expr::Field { .. }, &Expr::Field { tuple, index }) => match &b[tuple] {
+                Expr::Tuple(fields) => {
+                    fields.get(index).map(|&field| (field, "Took this field straight from its tuple."))
+                }
+                _ => None,
+            },
+            (Expr::Call(_), _) => {
+                return b.op_call(new).map_or(Ok(new), |call| self.fold_call(b, old, &call));
+            }
+            _ => None,
+        };
+        Ok(replacement.map_or(new, |(replacement, message)| {
+            b.remark(Remark::applied(old, message));
+            replacement
+        }))
+    }
+
+    fn fold_call(&self, b: &mut Builder, old: ExprId, call: &OpCall) -> Result<ExprId> {
+        let result = match call.op {
+            "shape_of" | "ndarray_size" => measure(b, call),
+            _ => self.evaluate(b, old, call),
+        };
+        match result {
+            Ok(Some(value)) => {
+                b.remark(Remark::applied(old, format!("Folded {} into a constant.", call.op)));
+                let measured = matches!(call.op, "shape_of" | "ndarray_size");
+                let operands = if measured { Vec::new() } else { post_order(b, &call.args) };
+                return Ok(to_expr(b, &value, &operands));
+            }
+            Ok(None) => {}
+            Err((reason, fix)) => {
+                b.remark(Remark::missed(old, format!("{} was not folded: {reason}.", call.op)).with_fix(fix))
+            }
+        }
+        Ok(call.id)
+    }
+
+    fn evaluate(&self, b: &mut Builder, old: ExprId, call: &OpCall) -> Result<Option<Value>, Refusal> {
+        let args: Vec<_> = call.args.iter().map(|&arg| constant_value(b, arg)).collect();
+        let Some(args) = args.iter().cloned().collect::<Option<Vec<_>>>() else {
+            return explain_operand(b, call, &args).map_or(Ok(None), Err);
+        };
+        self.check_foldable(call)?;
+        let operand_bytes =
+            args.iter().flat_map(Value::flatten).map(|tensor| tensor.bytes().len() as u64).sum::<u64>();
+        let result_bytes = b.ty(call.id).map_or(0, |ty| static_bytes(&ty));
+        if result_bytes > operand_bytes.max(FOLDED_BYTES as u64) {
+            return Err((
+                format!("the constant would pass the folding limit of {}", in_mib(FOLDED_BYTES)),
+                None,
+            ));
+        }
+        let evaluated = ops::get(call.op)
+            .and_then(|op| op.evaluate(&args, &call.attrs))
+            .map_err(|cause| (cause.message, None))?;
+        if let Some(Hazard::Overflow { dtype, exact }) = evaluated.hazard {
+            b.remark(Remark::note(
+                old,
+                format!("While folding {}, {exact} overflowed {dtype} and wrapped, as in TVM.", call.op),
+            ));
+        }
+        Ok(Some(evaluated.value))
+    }
+
+    /// TVM's reasons to keep a call of constants.
+    fn check_foldable(&self, call: &OpCall) -> Result<(), Refusal> {
+        match call.op {
+            _ if call.args.is_empty() => {
+                Err(("TVM keeps calls without arguments, to keep constants small".into(), None))
+            }
+            "nn.dropout" => {
+                Err(("TVM counts it as stateful".into(), Some(Fix::run_first("SimplifyInference"))))
+            }
+            "on_device" | "device_copy" => Err(("it only says where data lives".into(), None)),
+            op if op.starts_with("qnn.") && !self.fold_qnn => {
+                let fix = Fix::set_option("Set fold_qnn", "fold_qnn", true);
+                Err((
+                    "its arguments are constant, but `qnn` operators are folded only with `fold_qnn`".into(),
+                    Some(fix),
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Why a call stays, and what would change that.
+type Refusal = (String, Option<Fix>);
+
+/// Only for a call that has a constant operand, or whose operand could have been one.
+fn explain_operand(b: &Builder, call: &OpCall, values: &[Option<Value>]) -> Option<Refusal> {
+    let blocker = values.iter().position(Option::is_none)?;
+    let operand = call.args[blocker];
+    let is_creation = b.op_call(operand).is_some_and(|producer| producer.args.is_empty());
+    let name = ops::find(call.op)?.args.get(blocker)?;
+    let reason = || format!("its `{name}` is {}, which is not constant", b.describe(operand));
+    (is_creation || values.iter().any(Option::is_some)).then(|| (reason(), None))
+}
+
+/// `shape_of` and `ndarray_size` need only the operand's type.
+fn measure(b: &Builder, call: &OpCall) -> Result<Option<Value>, Refusal> {
+    let Some((operand, result)) = b.tensor_type(call.args[0]).ok().zip(b.tensor_type(call.id).ok()) else {
+        return Ok(None);
+    };
+    let sizes = operand
+        .known_shape()
+        .ok_or_else(|| (format!("{operand} has a size that is known only at run time"), None))?;
+    let tensor = match call.op {
+        "shape_of" if result.rank() == 1 => Tensor::from_ints(result.dtype, &[sizes.len()], &sizes),
+        "shape_of" => Tensor::zeros(result.dtype, &[]),
+        _ => Tensor::from_ints(
+            result.dtype,
+            &[],
+            &[sizes.iter().fold(1, |count, &size| size.wrapping_mul(count))],
+        ),
+    };
+    tensor.map(|tensor| Some(tensor.into())).map_err(|cause| (cause.message, None))
+}
+
+fn static_bytes(ty: &Type) -> u64 {
+    let own = ty.as_tensor().map_or(0, |tensor| {
+        let sizes = tensor.shape.iter().map(|dim| dim.known().unwrap_or(1) as u64);
+        sizes.fold(tensor.dtype.size() as u64, u64::saturating_mul)
+    });
+    ty.parts().map(static_bytes).fold(own, u64::saturating_add)
+}
+
+fn constant_at<'a>(b: &'a Builder, id: ExprId) -> Option<&'a Tensor> {
+    b.as_constant(b.call_of(id, "on_device").map_or(id, |call| call.args[0]))
+}
+
+fn constant_value(b: &Builder, id: ExprId) -> Option<Value> {
+    match &b[id] {
+        Expr::Tuple(fields) => {
+            fields.iter().map(|&field| constant_value(b, field)).collect::<Option<_>>().map(Value::Tuple)
+        }
+        _ => constant_at(b, id).cloned().map(Value::Tensor),
+    }
+}
+
+fn to_expr(b: &mut Builder, value: &Value, operands: &[ExprId]) -> ExprId {
+    match value {
+        Value::Tensor(tensor) => b.derived_constant(tensor.clone(), operands),
+        Value::Tuple(fields) => {
+            let fields: Vec<_> = fields.iter().map(|field| to_expr(b, field, operands)).collect();
+            b.tuple(&fields)
+        }
+    }
+}

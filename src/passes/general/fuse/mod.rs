@@ -1,0 +1,5 @@
+//! Operator fusion.
+
+use crate::passes::PassDef;
+
+pub static PASSES: &[PassDef] = &[];

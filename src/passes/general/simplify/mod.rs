@@ -1,0 +1,5 @@
+//! Passes that simplify a graph.
+
+use crate::passes::PassDef;
+
+pub static PASSES: &[PassDef] = &[];

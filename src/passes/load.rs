@@ -1,0 +1,127 @@
+//! From pasted text to the first stage: parse, infer, and fill in the constants that the paste lacks.
+
+use std::collections::BTreeMap;
+
+use super::{Pipeline, Stage};
+use crate::diagnostic::{Diagnostic, Result, error};
+use crate::infer;
+use crate::ir::{Arena, Constant, Expr, ExprId, Function, IdMap, Module, TensorType, Typed, post_order};
+use crate::samples::{Inputs, Source, Uses};
+use text::Parsed;
+
+// Until the parser lands.
+mod text {
+    use super::*;
+    pub struct MissingConstant {
+        pub var: ExprId,
+    }
+    pub struct Parsed {
+        pub module: Module,
+        pub missing: Vec<MissingConstant>,
+        pub diagnostics: Vec<Diagnostic>,
+        pub programs: Vec<crate::diagnostic::Span>,
+    }
+    pub fn parse(_: &mut Arena, _: &str, _: usize) -> Result<Parsed, Vec<Diagnostic>> {
+        Err(error!("no parser yet").into())
+    }
+}
+
+/// What the user chose besides the text and the passes.
+#[derive(Clone, Default)]
+pub struct Setup {
+    /// Which of several programs in the paste, from 0.
+    pub program: usize,
+    /// By input name; the rest are samples that suit their use.
+    pub inputs: BTreeMap<String, Source>,
+    /// By `StandIn::name`, or by the name of a parameter of the entry function, which becomes a constant as
+    /// with TVM's `bind_params_by_name`. Other names are ignored.
+    pub weights: BTreeMap<String, Source>,
+}
+
+/// A constant whose data the text does not hold.
+#[derive(Clone, Debug)]
+pub struct StandIn {
+    /// `meta[relay.Constant][3]`, or the name of a parameter.
+    pub name: String,
+    pub ty: TensorType,
+    /// Made up if this is a sample; otherwise the user gave the data.
+    pub source: Source,
+    pub node: ExprId,
+}
+
+impl Pipeline {
+    pub fn load(source: &str, setup: &Setup) -> Result<Pipeline, Vec<Diagnostic>> {
+        let mut arena = Arena::default();
+        let parsed = text::parse(&mut arena, source, setup.program)?;
+        Pipeline::from_parsed(arena, parsed, setup)
+    }
+
+    pub fn from_parsed(mut arena: Arena, parsed: Parsed, setup: &Setup) -> Result<Pipeline, Vec<Diagnostic>> {
+        let Parsed { mut module, missing, diagnostics, programs } = parsed;
+        let mut types = infer::infer(&mut arena, &module)?;
+
+        let name_of = |var| arena.as_var(var).map(|var| var.name.to_string()).unwrap_or_default();
+        let mut open: Vec<_> = missing.iter().map(|constant| (constant.var, name_of(constant.var))).collect();
+        let entry = module.entry().ok().and_then(|entry| arena.as_function(entry));
+        let params = entry.iter().flat_map(|function| &function.params).map(|&var| (var, name_of(var)));
+        open.extend(params.filter(|(_, name)| setup.weights.contains_key(name)));
+
+        let mut stand_ins =
+            choose_stand_ins(Typed { arena: &arena, module: &module, types: &types }, open, setup)?;
+        if !stand_ins.is_empty() {
+            module = bind(&mut arena, &module, &mut stand_ins)?;
+            types = infer::infer(&mut arena, &module)?;
+        }
+        let inputs = Inputs::choose(Typed { arena: &arena, module: &module, types: &types }, &setup.inputs);
+        let first = Stage { pass: None, module, types, remarks: Vec::new(), successors: IdMap::default() };
+        Ok(Pipeline { arena, stages: vec![first], diagnostics, programs, stand_ins, inputs })
+    }
+}
+
+fn choose_stand_ins(typed: Typed, mut open: Vec<(ExprId, String)>, setup: &Setup) -> Result<Vec<StandIn>> {
+    // One that only dead graph bindings use is not part of the module.
+    open.retain(|(var, _)| typed.types.contains_key(var));
+    if open.is_empty() {
+        return Ok(Vec::new());
+    }
+    let uses = Uses::collect(typed, open.iter().map(|(var, _)| *var).collect());
+    let choose = |(node, name): (ExprId, String)| {
+        let not_tensor =
+            || error!("{name} stands for a constant, so it must be a tensor").at(typed.arena.span(node));
+        let ty = typed.tensor_type(node).ok_or_else(not_tensor)?.clone();
+        let source =
+            setup.weights.get(&name).cloned().unwrap_or_else(|| uses.sample_for(node, &name, &ty).into());
+        Ok(StandIn { name, ty, source, node })
+    };
+    open.into_iter().map(choose).collect()
+}
+
+/// Puts constants in place of the stand-ins' variables. The copies count as read from the text.
+fn bind(arena: &mut Arena, module: &Module, stand_ins: &mut [StandIn]) -> Result<Module> {
+    let mut replaced = IdMap::default();
+    for stand_in in stand_ins {
+        let origin = arena.origin(stand_in.node).clone();
+        let value = stand_in
+            .source
+            .tensor(&stand_in.ty)
+            .map_err(|cause| cause.about(&stand_in.name).at(origin.span))?;
+        let constant = Constant { value, stand_in: matches!(stand_in.source, Source::Sample(_)) };
+        let node = arena.add(Expr::Constant(constant), origin);
+        replaced.insert(std::mem::replace(&mut stand_in.node, node), node);
+    }
+    for old in post_order(arena, &module.roots()) {
+        if !arena[old].children().iter().any(|child| replaced.contains_key(child)) {
+            continue;
+        }
+        let mut expr = arena[old].map_children(&mut |child| replaced.get(&child).copied().unwrap_or(child));
+        if let Expr::Function(function) = &expr {
+            let params =
+                function.params.iter().copied().filter(|&param| arena.as_var(param).is_some()).collect();
+            expr = Function { params, ..Function::clone(function) }.into();
+        }
+        replaced.insert(old, arena.add(expr, arena.origin(old).clone()));
+    }
+    let mut module = module.clone();
+    module.functions.values_mut().for_each(|root| *root = replaced.get(root).copied().unwrap_or(*root));
+    Ok(module)
+}

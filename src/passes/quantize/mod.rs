@@ -1,0 +1,4 @@
+//! Quantization passes.
+
+pub mod ptq;
+pub mod qnn;

@@ -1,0 +1,5 @@
+//! The `relay.quantize` flow.
+
+use crate::passes::PassDef;
+
+pub static PASSES: &[PassDef] = &[];

@@ -1,0 +1,96 @@
+//! The inputs of a program.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::{Source, Uses};
+use crate::diagnostic::{Result, ensure, error, suggestion};
+use crate::ir::{ExprId, TensorType, Type, Typed};
+use crate::tensor::{Tensor, Value};
+
+/// One tensor that the entry function takes. A tuple parameter `%x` gives `x.0`, `x.1` and so on.
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub name: String,
+    pub ty: TensorType,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Inputs {
+    pub list: Vec<Input>,
+    /// The name and type of each parameter.
+    params: Vec<(String, Type)>,
+}
+
+impl Inputs {
+    /// Takes each input from `chosen`, or else picks a sample that suits its use.
+    pub fn choose(typed: Typed, chosen: &BTreeMap<String, Source>) -> Inputs {
+        let entry = typed.module.entry().ok().and_then(|entry| typed.arena.as_function(entry));
+        let params = entry.map_or(&[][..], |function| &function.params);
+        let uses = Uses::collect(typed, params.iter().copied().collect());
+        let mut inputs = Inputs::default();
+        for &param in params {
+            if let (Some(var), Some(ty)) = (typed.arena.as_var(param), typed.types.get(&param)) {
+                inputs.add(&uses, param, var.name.to_string(), ty, chosen);
+                inputs.params.push((var.name.to_string(), ty.clone()));
+            }
+        }
+        inputs
+    }
+
+    fn add(
+        &mut self,
+        uses: &Uses,
+        param: ExprId,
+        name: String,
+        ty: &Type,
+        chosen: &BTreeMap<String, Source>,
+    ) {
+        match ty {
+            Type::Tensor(ty) => {
+                let source =
+                    chosen.get(&name).cloned().unwrap_or_else(|| uses.sample_for(param, &name, ty).into());
+                self.list.push(Input { name, ty: ty.clone(), source });
+            }
+            Type::Tuple(fields) => {
+                for (index, field) in fields.iter().enumerate() {
+                    self.add(uses, param, format!("{name}.{index}"), field, chosen);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The arguments for a run.
+    pub fn values(&self) -> Result<Vec<Value>> {
+        self.values_with(&BTreeMap::new())
+    }
+
+    /// The arguments for a run, with some inputs given by name.
+    pub fn values_with(&self, given: &BTreeMap<String, Tensor>) -> Result<Vec<Value>> {
+        let by_name: FxHashMap<_, _> = self.list.iter().map(|input| (input.name.as_str(), input)).collect();
+        for name in given.keys() {
+            let nearest = || suggestion(name, by_name.keys().copied());
+            ensure!(by_name.contains_key(name.as_str()), "the program has no input `{name}`{}", nearest());
+        }
+        let mut tensors = self.list.iter().map(|input| {
+            let source = given.get(&input.name).cloned().map_or_else(|| input.source.clone(), Source::Given);
+            source.tensor(&input.ty).map_err(|cause| cause.about(format_args!("input `{}`", input.name)))
+        });
+        self.params.iter().map(|(name, ty)| assemble(name, ty, &mut tensors)).collect()
+    }
+}
+
+fn assemble(name: &str, ty: &Type, tensors: &mut dyn Iterator<Item = Result<Tensor>>) -> Result<Value> {
+    let unsupported =
+        || error!("the parameter %{name} has the type {ty}, but only tensors and tuples can be inputs");
+    match ty {
+        Type::Tensor(_) => Ok(tensors.next().ok_or_else(unsupported)??.into()),
+        Type::Tuple(fields) => Ok(Value::Tuple(
+            fields.iter().map(|field| assemble(name, field, tensors)).collect::<Result<_>>()?,
+        )),
+        _ => Err(unsupported()),
+    }
+}
