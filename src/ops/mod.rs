@@ -3,8 +3,10 @@
 mod attr;
 mod def;
 mod eval_call;
-mod nn;
-mod qnn;
+mod layout;
+pub mod nn;
+pub mod qnn;
+mod remap;
 mod tensor;
 mod type_call;
 
@@ -15,6 +17,7 @@ use rustc_hash::FxHashMap;
 pub use attr::{AttrDef, AttrKind};
 pub use def::{Fusion, OpDef};
 pub use eval_call::{EvalCall, Evaluated, Hazard};
+pub use layout::{Layout, LayoutAxis};
 pub use type_call::{Relation, TypeCall};
 
 use crate::diagnostic::{Result, error, suggestion};
