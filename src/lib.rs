@@ -4,6 +4,9 @@
 #![deny(unsafe_code)]
 
 // In dependency order: a module imports only those above it (see docs/architecture.md).
+#[cfg(test)]
+mod fuzz;
+
 mod diagnostic;
 
 mod limits;
