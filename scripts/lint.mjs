@@ -1,0 +1,14 @@
+// Formatting, lints and types. The types need the declarations that a build generates.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { installNpmPackages, installWasmTools, ROOT, run, WASM_TARGET } from "./setup.mjs";
+
+installNpmPackages();
+installWasmTools();
+run("cargo", "fmt", "--check");
+run("cargo", "clippy", "--all-targets", "--", "-D", "warnings");
+run("cargo", "clippy", "--all-targets", "--target", WASM_TARGET, "--", "-D", "warnings");
+run("biome", "ci", "--error-on-warnings");
+if (!existsSync(join(ROOT, "pkg/wasm"))) run("node", "scripts/build.mjs", "--wasm-only");
+run("tsc", "--noEmit", "--project", "pkg");
+run("tsc", "--noEmit", "--project", ".");
