@@ -47,7 +47,7 @@ export async function load() {
     },
     prepare(source, { passes = [], backend = "simd" } = {}) {
       const text = utf8(source);
-      return guard(() => wrapProgram(new wasm.Program(text, passes, backend), guard));
+      return guard(() => wrapProgram(new wasm.Program(text, passes, String(backend)), guard));
     },
   };
 }

@@ -44,6 +44,7 @@ export async function instantiate() {
   });
   const wasm = createBindings();
   await wasm.default({ module_or_path: await compiled });
+  wasm.reportPanics();
   return wasm;
 }
 
@@ -59,7 +60,7 @@ export function utf8(text) {
 /**
  * Whether a call failed in the ordinary way. After any other error, the instance is unusable.
  * @param {unknown} error
- * @returns {error is Error & { diagnostics: import("./wasm/relay.js").Diagnostic[] }}
+ * @returns {error is import("./api.js").RelayError}
  */
 export function isRelayError(error) {
   return error instanceof Error && error.name === "RelayError";

@@ -1,4 +1,16 @@
 //! Parse, rewrite, explain and run Relay, the graph IR of Apache TVM 0.19.
+//!
+//! ```
+//! use relay_playground::{Backend, Tensor, optimize, prepare};
+//!
+//! let source = "def @main(%x: Tensor[(2), int8]) { add(%x, cast(add(1, 2), dtype=\"int8\")) }";
+//! assert!(optimize(source, &["FoldConstant"])?.contains("add(%x, 3i8"));
+//!
+//! let mut program = prepare(source, &[], Backend::Simd)?;
+//! let outputs = program.run(&[("x", Tensor::from_values("int8", &[2], &[1.0, 126.0])?)])?;
+//! assert_eq!(outputs[0].to_values(), [4.0, -127.0]);
+//! # Ok::<(), relay_playground::Error>(())
+//! ```
 
 // Only the SIMD kernels opt back in.
 #![deny(unsafe_code)]
@@ -8,6 +20,8 @@
 mod fuzz;
 
 mod diagnostic;
+
+mod document;
 
 mod limits;
 
@@ -31,4 +45,10 @@ mod passes;
 
 mod backend;
 
+mod api;
+
+mod link;
+
 mod wasm;
+
+pub use api::{Backend, Diagnostic, Error, Input, Program, Tensor, optimize, prepare};

@@ -1,0 +1,60 @@
+use std::fmt;
+
+use crate::diagnostic::{self, Severity};
+use crate::document::Document;
+
+/// The program, a pass or an input is wrong.
+#[derive(Clone, Debug)]
+pub struct Error {
+    message: String,
+    diagnostics: Vec<Diagnostic>,
+}
+
+/// One fault. If it has no place in the source, as with an unknown pass, it is at line 1, column 1.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// What is wrong.
+    pub message: String,
+    /// From 1, in the text as it was given.
+    pub line: usize,
+    /// From 1, in UTF-16 units.
+    pub column: usize,
+}
+
+impl Error {
+    /// The faults; there is at least one.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    pub(crate) fn unplaced(cause: diagnostic::Diagnostic) -> Error {
+        let diagnostic = Diagnostic { message: cause.message.clone(), line: 1, column: 1 };
+        Error { message: cause.message, diagnostics: vec![diagnostic] }
+    }
+
+    pub(crate) fn in_document(document: &Document, causes: Vec<diagnostic::Diagnostic>) -> Error {
+        let mut lines = Vec::new();
+        let mut diagnostics = Vec::new();
+        for diagnostic::Diagnostic { severity, message, span } in causes {
+            if severity != Severity::Error {
+                continue;
+            }
+            let place = span.map(|span| document.place(span));
+            let (line, column) = place.map_or((1, 1), |place| (place.line, place.column));
+            lines.push(
+                place.map_or_else(|| message.clone(), |_| format!("line {line}, column {column}: {message}")),
+            );
+            diagnostics.push(Diagnostic { message, line, column });
+        }
+        Error { message: lines.join("\n"), diagnostics }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}

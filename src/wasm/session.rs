@@ -1,0 +1,241 @@
+//! One source and its stages, kept between the calls of the page or the command.
+
+use std::rc::Rc;
+
+use serde::Serialize;
+use tsify::{Ts, Tsify};
+use wasm_bindgen::prelude::*;
+
+use super::convert::{Diagnostic, JsResult, Place, document_from, from_js, to_js};
+use super::data::{NamedTensor, Sample, Setup, Sources};
+use super::now;
+use super::passes::{PassList, Remark, read_entries};
+use crate::diagnostic::{self, Result, ensure, error};
+use crate::document::Document;
+use crate::ir::{TensorType, Typed};
+use crate::link::{self, PassEntry};
+use crate::passes::{self, Pipeline};
+use crate::samples::{Inputs, Source};
+use crate::text::{self, PrintOptions};
+
+/// An input or a stand-in.
+#[derive(Serialize, Tsify)]
+#[tsify(missing_as_null)]
+pub struct Slot {
+    name: String,
+    dtype: &'static str,
+    shape: Vec<Option<f64>>,
+    /// As Relay writes it.
+    #[serde(rename = "type")]
+    ty: String,
+    /// `null` if the user gave the data.
+    sample: Option<Sample>,
+    place: Option<Place>,
+}
+
+impl Slot {
+    fn new(name: &str, ty: &TensorType, source: &Source, place: Option<Place>) -> Slot {
+        Slot {
+            name: name.into(),
+            dtype: ty.dtype.name(),
+            shape: ty.shape.iter().map(|dim| dim.known().map(|size| size as f64)).collect(),
+            ty: ty.to_string(),
+            sample: if let Source::Sample(sample) = source { Some(sample.into()) } else { None },
+            place,
+        }
+    }
+}
+
+#[derive(Default, Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    /// Whether the source parsed and has types. If not, `diagnostics` says why, and there are no stages.
+    loaded: bool,
+    diagnostics: Vec<Diagnostic>,
+    programs: Vec<Place>,
+    inputs: Vec<Slot>,
+    stand_ins: Vec<Slot>,
+}
+
+#[derive(Serialize, Tsify)]
+#[tsify(missing_as_null)]
+pub struct StageSummary {
+    /// In Python's spelling; `null` for the first stage, which is the source.
+    pass: Option<String>,
+    /// The position of the pass in the list that was given.
+    index: Option<usize>,
+    changed: bool,
+    ms: f64,
+    remarks: Vec<Remark>,
+}
+
+#[derive(Serialize, Tsify)]
+pub struct PassFailure {
+    index: usize,
+    diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Default, Serialize, Tsify)]
+#[tsify(missing_as_null)]
+pub struct Stages {
+    stages: Vec<StageSummary>,
+    /// The pass at which the pipeline stopped.
+    failure: Option<PassFailure>,
+}
+
+#[wasm_bindgen]
+pub struct Session {
+    pub(super) document: Rc<Document>,
+    setup: passes::Setup,
+    loaded: Result<Pipeline, Vec<diagnostic::Diagnostic>>,
+    /// How long each stage took to make.
+    stage_ms: Vec<f64>,
+}
+
+impl Session {
+    pub(super) fn pipeline(&self) -> Result<&Pipeline> {
+        self.loaded.as_ref().map_err(|_| error!("the source has errors"))
+    }
+
+    pub(super) fn typed(&self, stage: usize) -> Result<Typed<'_>> {
+        let pipeline = self.pipeline()?;
+        ensure!(stage < pipeline.stages.len(), "there is no stage {stage}");
+        Ok(pipeline.typed(stage))
+    }
+
+    fn keep_stages(&mut self, count: usize) {
+        if let Ok(pipeline) = &mut self.loaded {
+            pipeline.stages.truncate(count);
+        }
+        self.stage_ms.truncate(count);
+    }
+
+    /// Makes `stage` the result of `entry`, unless it already is.
+    fn ensure_stage(&mut self, stage: usize, entry: &PassEntry) -> Result<(), Vec<diagnostic::Diagnostic>> {
+        let call = entry.call()?;
+        let present = self.pipeline()?.stages.get(stage).and_then(|stage| stage.pass.as_ref());
+        if present.is_some_and(|pass| pass.def.name == call.def.name && pass.options == call.options) {
+            return Ok(());
+        }
+        self.keep_stages(stage);
+        let start = now();
+        self.loaded.as_mut().map_err(|causes| causes.clone())?.apply(&call)?;
+        self.stage_ms.push(now() - start);
+        Ok(())
+    }
+
+    fn stage_summary(
+        &self,
+        stage: usize,
+        entries: &[PassEntry],
+        index: Option<usize>,
+    ) -> Result<StageSummary> {
+        let Pipeline { stages, arena, .. } = self.pipeline()?;
+        let remark = |remark| Some(Remark::new(remark, &self.document, arena, entries, index?));
+        Ok(StageSummary {
+            pass: stages[stage].pass.as_ref().map(ToString::to_string),
+            index,
+            changed: stage > 0 && stages[stage].module != stages[stage - 1].module,
+            ms: self.stage_ms[stage],
+            remarks: stages[stage].remarks.iter().filter_map(remark).collect(),
+        })
+    }
+}
+
+#[wasm_bindgen]
+impl Session {
+    /// A wrong source does not throw: see `summary`.
+    #[wasm_bindgen(constructor)]
+    pub fn new(source: Vec<u8>, setup: Ts<Setup>) -> JsResult<Session> {
+        let (document, setup) = (Rc::new(document_from(source)?), from_js::<Setup>(setup)?.read()?);
+        let start = now();
+        let loaded = Pipeline::load(document.text(), &setup);
+        Ok(Session { document, setup, loaded, stage_ms: vec![now() - start] })
+    }
+
+    pub fn summary(&self) -> JsResult<Ts<Summary>> {
+        let document = &self.document;
+        let pipeline = match &self.loaded {
+            Ok(pipeline) => pipeline,
+            Err(causes) => {
+                return to_js(&Summary {
+                    diagnostics: Diagnostic::list(document, causes),
+                    ..Summary::default()
+                });
+            }
+        };
+        let stand_in = |stand_in: &passes::StandIn| {
+            let place = Place::of(document, pipeline.arena.span(stand_in.node));
+            Slot::new(&stand_in.name, &stand_in.ty, &stand_in.source, place)
+        };
+        to_js(&Summary {
+            loaded: true,
+            diagnostics: Diagnostic::list(document, &pipeline.diagnostics),
+            programs: pipeline.programs.iter().filter_map(|&span| Place::of(document, span)).collect(),
+            inputs: pipeline
+                .inputs
+                .list
+                .iter()
+                .map(|input| Slot::new(&input.name, &input.ty, &input.source, None))
+                .collect(),
+            stand_ins: pipeline.stand_ins.iter().map(stand_in).collect(),
+        })
+    }
+
+    /// Drops all stages but the first, since calibration reads the inputs.
+    #[wasm_bindgen(js_name = setInputs)]
+    pub fn set_inputs(&mut self, inputs: Ts<Sources>) -> JsResult<()> {
+        self.setup.inputs = from_js::<Sources>(inputs)?.read()?;
+        self.keep_stages(1);
+        if let Ok(pipeline) = &mut self.loaded {
+            pipeline.inputs = Inputs::choose(pipeline.typed(0), &self.setup.inputs);
+        }
+        Ok(())
+    }
+
+    /// Makes a stage for each pass that is switched on. Stages up to the first difference are kept.
+    #[wasm_bindgen(js_name = setPasses)]
+    pub fn set_passes(&mut self, passes: Ts<PassList>) -> JsResult<Ts<Stages>> {
+        let entries = read_entries(passes)?;
+        let mut made = Stages::default();
+        if self.loaded.is_err() {
+            return to_js(&made);
+        }
+        made.stages.push(self.stage_summary(0, &entries, None)?);
+        for (index, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.enabled) {
+            let stage = made.stages.len();
+            if let Err(causes) = self.ensure_stage(stage, entry) {
+                made.failure =
+                    Some(PassFailure { index, diagnostics: Diagnostic::list(&self.document, &causes) });
+                break;
+            }
+            made.stages.push(self.stage_summary(stage, &entries, Some(index))?);
+        }
+        self.keep_stages(made.stages.len());
+        to_js(&made)
+    }
+
+    pub fn text(&self, stage: usize, metadata: bool, for_tvm: bool) -> JsResult<String> {
+        Ok(text::print(self.typed(stage)?, &PrintOptions { metadata, for_tvm })?.text)
+    }
+
+    /// The tensors that a run starts from.
+    #[wasm_bindgen(js_name = inputValues)]
+    pub fn input_values(&self) -> JsResult<Vec<Ts<NamedTensor>>> {
+        let inputs = &self.pipeline()?.inputs;
+        let tensors = inputs.values()?.into_iter().flat_map(|value| value.flatten());
+        inputs
+            .list
+            .iter()
+            .zip(tensors)
+            .map(|(input, tensor)| to_js(&NamedTensor::new(&input.name, &tensor)?))
+            .collect()
+    }
+
+    /// The setup for a link, with the seed and range of every sample and stand-in written out.
+    #[wasm_bindgen(js_name = pinnedSetup)]
+    pub fn pinned_setup(&self) -> JsResult<Ts<Setup>> {
+        let pinned = self.pipeline().map(|pipeline| link::pin(&self.setup, pipeline));
+        to_js(&Setup::new(pinned.as_ref().unwrap_or(&self.setup))?)
+    }
+}
