@@ -1,5 +1,46 @@
 //! Neural-network, image and annotation operators.
 
-use super::Family;
+mod activation;
+mod annotation;
+mod axes;
+mod contract;
+pub(super) mod conv;
+mod conv_geometry;
+pub(super) mod dense;
+mod interpolate;
+mod loss;
+mod norm;
+mod pad;
+pub(super) mod pool;
+mod rearrange;
+mod resize;
+mod window;
 
-pub static FAMILIES: &[Family] = &[];
+pub use axes::Along;
+pub(super) use axes::Slices;
+pub use conv_geometry::ConvGeometry;
+pub use pad::pairs;
+pub use pool::PoolGeometry;
+pub use window::{Window, full_padding};
+
+use super::{Family, TypeCall};
+use crate::diagnostic::Result;
+use crate::ir::Type;
+
+pub static FAMILIES: &[Family] = &[
+    Family { title: "Convolutions", ops: conv::OPS },
+    Family { title: "Matrix products", ops: dense::OPS },
+    Family { title: "Pooling", ops: pool::OPS },
+    Family { title: "Activations", ops: activation::OPS },
+    Family { title: "Normalization", ops: norm::OPS },
+    Family { title: "Padding", ops: pad::OPS },
+    Family { title: "Rearranging images", ops: rearrange::OPS },
+    Family { title: "Resizing images", ops: resize::OPS },
+    Family { title: "Losses", ops: loss::OPS },
+    Family { title: "Annotations", ops: annotation::OPS },
+];
+
+/// The relation of an operator that keeps the type of its first argument, a tensor.
+fn same_as_data(call: &TypeCall) -> Result<Type> {
+    Ok(call.tensor(0)?.clone().into())
+}
