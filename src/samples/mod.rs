@@ -1,9 +1,14 @@
 //! Seeded values for inputs and for constants that a paste lacks, chosen to suit their use.
 
+mod gain;
 mod inputs;
 mod roles;
 mod sample;
+mod uses;
 
 pub use inputs::{Input, Inputs};
-pub use roles::Uses;
 pub use sample::{Sample, Source};
+pub use uses::Uses;
+
+#[cfg(test)]
+mod tests;
