@@ -24,6 +24,9 @@ pub const TENSOR_BYTES: usize = 512 * MIB;
 /// All tensors that are alive at one time.
 pub const TOTAL_TENSOR_BYTES: usize = 2048 * MIB;
 
+/// Any file that is opened.
+pub const FILE_BYTES: usize = 1024 * MIB;
+
 /// All files of one `.npz`, unpacked.
 pub const ARCHIVE_BYTES: usize = 1024 * MIB;
 

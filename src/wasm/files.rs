@@ -6,12 +6,14 @@ use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
 use super::convert::{JsResult, Literal, from_js, to_js};
-use super::data::{NamedTensor, Setup};
+use super::data::{NamedTensor, Setup, Tensor};
 use super::passes::read_entries;
 use crate::api::Backend;
 use crate::diagnostic::{Result, error};
+use crate::ir::TensorType;
+use crate::limits::{FILE_BYTES, in_mib};
 use crate::link;
-use crate::tensor::formats::{self, npz};
+use crate::tensor::formats::{self, npy, npz, plain};
 
 #[derive(Serialize, Deserialize, Tsify)]
 pub struct Repro {
@@ -68,6 +70,15 @@ pub fn encode_repro(repro: Ts<Repro>) -> JsResult<Vec<u8>> {
     Ok(link::write_file(&Repro::read(repro)?)?)
 }
 
+/// Throws if a file of this size must not be read.
+#[wasm_bindgen(js_name = checkFileSize)]
+pub fn check_file_size(bytes: f64) -> JsResult<()> {
+    if bytes > FILE_BYTES as f64 {
+        return Err(error!("the file passes the file size limit of {}", in_mib(FILE_BYTES)).into());
+    }
+    Ok(())
+}
+
 /// Whether a file holds a repro or a link, and not just a source.
 #[wasm_bindgen(js_name = isRepro)]
 pub fn is_repro(bytes: &[u8]) -> bool {
@@ -100,4 +111,16 @@ pub fn read_tensors(bytes: &[u8]) -> JsResult<Vec<Ts<NamedTensor>>> {
 pub fn write_npz(tensors: Vec<Ts<NamedTensor>>) -> JsResult<Vec<u8>> {
     let read = |named| from_js(named).and_then(|NamedTensor { name, tensor }| Ok((name, tensor.read()?)));
     Ok(npz::write(&tensors.into_iter().map(read).collect::<Result<_>>()?)?)
+}
+
+#[wasm_bindgen(js_name = writeNpy)]
+pub fn write_npy(tensor: Ts<Tensor>) -> JsResult<Vec<u8>> {
+    Ok(npy::write(&from_js::<Tensor>(tensor)?.read()?))
+}
+
+/// The type on one line, then the elements.
+#[wasm_bindgen(js_name = showTensor)]
+pub fn show_tensor(tensor: Ts<Tensor>) -> JsResult<String> {
+    let tensor = from_js::<Tensor>(tensor)?.read()?;
+    Ok(format!("{}\n{}", TensorType::of(&tensor), plain::write(&tensor)))
 }

@@ -3,6 +3,7 @@
 mod cursor;
 pub mod npy;
 pub mod npz;
+pub mod plain;
 mod safetensors;
 #[cfg(test)]
 mod tests;

@@ -75,7 +75,7 @@ pub fn read(bytes: &[u8]) -> Result<Tensor> {
 }
 
 /// What precedes the elements in a version 1 file.
-pub fn header(tensor: &Tensor) -> Vec<u8> {
+pub(super) fn header(tensor: &Tensor) -> Vec<u8> {
     const ALIGNMENT: usize = 64;
     let order = if tensor.dtype().size() == 1 { '|' } else { '<' };
     let sizes: String = tensor.shape().iter().map(|size| format!("{size}, ")).collect();
@@ -88,4 +88,8 @@ pub fn header(tensor: &Tensor) -> Vec<u8> {
     let length = (start + dict.len() + 1).next_multiple_of(ALIGNMENT) - start;
     let padded = format!("{dict:width$}\n", width = length - 1);
     [MAGIC, &[1, 0], &(length as u16).to_le_bytes(), padded.as_bytes()].concat()
+}
+
+pub fn write(tensor: &Tensor) -> Vec<u8> {
+    [&header(tensor), tensor.bytes()].concat()
 }

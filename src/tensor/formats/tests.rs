@@ -54,8 +54,17 @@ fn widens_bfloat16() {
 #[test]
 fn writes_npy_as_numpy_does() {
     let file = fixture("v1.npy");
-    let matrix = npy::read(&file).unwrap();
-    assert_eq!([&npy::header(&matrix), matrix.bytes()].concat(), file);
+    assert_eq!(npy::write(&npy::read(&file).unwrap()), file);
+}
+
+#[test]
+fn shows_small_tensors_whole_and_large_ones_by_their_ends() {
+    let shown = |dtype, shape: &[usize]| {
+        plain::write(&Tensor::from_float_fn(dtype, shape, |i| i as f64 * 1.1).unwrap())
+    };
+    assert_eq!(shown(DType::Float32, &[2, 1, 2]), "[[[0.0, 1.1]],\n [[2.2, 3.3]]]");
+    assert_eq!(shown(DType::Int32, &[1, 1001]), "[[0, 1, 2, ..., 1097, 1098, 1100]]");
+    assert_eq!([shown(DType::Bool, &[]), shown(DType::Int8, &[9, 0])], ["False", "[]"]);
 }
 
 #[test]

@@ -1,0 +1,150 @@
+// The subcommands and their options, from which both the parser and `--help` are made.
+import { parseArgs } from "node:util";
+import { UsageError } from "./failure.js";
+
+/** @import { Wasm } from "../instance.js" */
+
+const OPTIONS = /** @type {const} */ ({
+  pass: { type: "string", short: "p", multiple: true },
+  input: { type: "string", multiple: true },
+  params: { type: "string", multiple: true },
+  program: { type: "string" },
+  timeout: { type: "string" },
+  quiet: { type: "boolean", short: "q" },
+  remarks: { type: "boolean" },
+  "no-metadata": { type: "boolean" },
+  "for-tvm": { type: "boolean" },
+  backend: { type: "string" },
+  profile: { type: "boolean" },
+  output: { type: "string", short: "o" },
+  base: { type: "string" },
+  port: { type: "string" },
+  help: { type: "boolean", short: "h" },
+  version: { type: "boolean", short: "V" },
+});
+
+/** @typedef {keyof typeof OPTIONS} OptionName */
+/** @typedef {ReturnType<typeof parseArgs<{ options: typeof OPTIONS }>>["values"]} Flags */
+/** @typedef {Partial<Record<OptionName, [value: string, meaning: string]>>} OptionHelp */
+
+/** @type {OptionHelp} */
+const WITH_FILE = {
+  pass: ["PASS", "apply a pass; repeat for more"],
+  input: ["NAME=FILE", "an input from .npy, or just FILE for all in an .npz or .safetensors"],
+  params: ["FILE", "weights by name, from .npz, .safetensors or TVM's .params"],
+  program: ["N", "take the Nth program of a text that holds several"],
+  timeout: ["SECONDS", "give up after this time"],
+  quiet: ["", "leave out notes and warnings"],
+};
+
+/** @type {Record<string, { summary: string, takesFile: boolean, options: OptionHelp }>} */
+const COMMANDS = {
+  serve: {
+    summary: "serve the page on loopback and print its URL",
+    takesFile: false,
+    options: { port: ["N", "the port; 0 takes any that is free"] },
+  },
+  opt: {
+    summary: "print the IR after the passes",
+    takesFile: true,
+    options: {
+      remarks: ["", "say on stderr what each pass did and what it missed"],
+      "no-metadata": ["", "leave out the constants' data"],
+      "for-tvm": ["", "write what stock TVM can parse"],
+    },
+  },
+  run: {
+    summary: "run the program after the passes and print its outputs",
+    takesFile: true,
+    options: {
+      output: ["FILE", "save the outputs as .npz, or a single one as .npy"],
+      backend: ["NAME", "simd (the default) or reference"],
+      profile: ["", "say on stderr which kernels ran, and for how long"],
+    },
+  },
+  link: {
+    summary: "print a link that opens the program and passes on the page",
+    takesFile: true,
+    options: {
+      base: ["URL", "where the page is hosted"],
+      output: ["FILE", "save a repro file instead, which has room for large data"],
+      backend: ["NAME", "simd (the default) or reference"],
+    },
+  },
+};
+
+/** @param {string[]} args */
+function tokenize(args) {
+  try {
+    return parseArgs({ args, options: OPTIONS, allowPositionals: true });
+  } catch (error) {
+    // Node goes on to explain `--`, which is never the cure here.
+    throw new UsageError(/** @type {Error} */ (error).message.split(/\.\s/)[0]);
+  }
+}
+
+/** @param {string[]} args @returns {{ name: string, file: string, flags: Flags }} */
+export function parseCommandLine(args) {
+  const { values: flags, positionals } = tokenize(args);
+  const [name = "", ...files] = positionals;
+  if (flags.help || flags.version || name === "help") return { name: flags.version ? "version" : "help", file: "", flags };
+
+  const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
+  const choices = `the commands are ${Object.keys(COMMANDS).join(", ")}`;
+  if (!command) throw new UsageError(`${name ? `unknown command \`${name}\`` : "no command"}; ${choices}`);
+  const foreign = Object.keys(flags).find((flag) => !(flag in command.options || (command.takesFile && flag in WITH_FILE)));
+  if (foreign) throw new UsageError(`\`${name}\` has no option --${foreign}`);
+  if (command.takesFile && !files.length) throw new UsageError(`\`${name}\` needs a FILE, or - for stdin`);
+  const extra = files[command.takesFile ? 1 : 0];
+  if (extra !== undefined) throw new UsageError(`unexpected argument \`${extra}\``);
+  return { name, file: files[0] ?? "", flags };
+}
+
+/**
+ * The value of a numeric option, if it is given.
+ * @param {Flags} flags @param {"port" | "program" | "timeout"} name
+ * @param {string} expected @param {(value: number) => boolean} isValid
+ */
+export function numberOption(flags, name, expected, isValid) {
+  const text = flags[name];
+  if (text === undefined) return undefined;
+  if (text.trim() === "" || !isValid(Number(text))) throw new UsageError(`--${name} must be ${expected}, not \`${text}\``);
+  return Number(text);
+}
+
+/** @param {[string, string][]} rows */
+function columns(rows) {
+  return rows.map(([left, right]) => `  ${left.padEnd(27)} ${right}`).join("\n");
+}
+
+/** @param {OptionHelp} options */
+function describeOptions(options) {
+  return columns(
+    Object.entries(options).map(([name, [value, meaning]]) => {
+      const option = OPTIONS[/** @type {OptionName} */ (name)];
+      return [`${"short" in option ? `-${option.short},` : "   "} --${name} ${value}`, meaning];
+    }),
+  );
+}
+
+/** @param {Wasm} wasm */
+function describePasses(wasm) {
+  return "";
+}
+
+/** @param {Wasm} wasm */
+export function help(wasm) {
+  const commands = Object.entries(COMMANDS);
+  return [
+    "Parse, rewrite, explain and run Relay, the graph IR of Apache TVM 0.19.",
+    "Usage: relay-playground COMMAND [FILE] [OPTIONS]",
+    `Commands:\n${columns(commands.map(([name, { summary, takesFile }]) => [takesFile ? `${name} FILE` : name, summary]))}`,
+    "FILE is Relay text, a TorchScript graph, a link, a repro file, or - for stdin.\n" +
+      "PASS is spelt as in Python: FoldConstant, or 'FuseOps(fuse_opt_level=2)'.",
+    `Options with a FILE:\n${describeOptions(WITH_FILE)}`,
+    ...commands.map(([name, { options }]) => `Options of ${name}:\n${describeOptions(options)}`),
+    `Other options:\n${describeOptions({ help: ["", "print this"], version: ["", "print the version"] })}`,
+    describePasses(wasm),
+    "Exit status: 0 fine, 1 the program is wrong or verify found something, 2 wrong usage.",
+  ].join("\n\n");
+}

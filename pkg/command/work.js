@@ -1,0 +1,84 @@
+// A request's source, loaded and taken through its passes.
+import { utf8 } from "../instance.js";
+import { Reported, UsageError } from "./failure.js";
+import { Reporter } from "./report.js";
+
+/** @import { Wasm } from "../instance.js" */
+/** @import { StageSummary, Summary } from "../wasm/relay.js" */
+/** @import { Request } from "./request.js" */
+
+/** The first few names, in backticks. @param {string[]} names */
+export function listNames(names) {
+  const shown = names.slice(0, 5).map((name) => `\`${name}\``);
+  return shown.join(", ") + (names.length > shown.length ? ` and ${names.length - shown.length} more` : "");
+}
+
+export class Work {
+  /** Loads the source. A wrong one is no failure yet, since a link may be about the error.
+   * @param {Wasm} wasm @param {Request} request */
+  constructor(wasm, request) {
+    const { name, repro, flags } = request;
+    this.wasm = wasm;
+    this.flags = flags;
+    this.repro = repro;
+    this.report = new Reporter(name, repro.source, flags.quiet ?? false);
+    this.session = new wasm.Session(utf8(repro.source), repro.setup);
+    /** @type {Summary} */
+    this.summary = this.session.summary();
+    if (this.summary.loaded) this.#takeInputs(request.inputs);
+  }
+
+  /** @param {Request["inputs"]} given */
+  #takeInputs({ "": unnamed, ...given }) {
+    const names = this.summary.inputs.map((input) => input.name);
+    const known = names.length ? `its inputs are ${listNames(names)}` : "it takes none";
+    if (unnamed) {
+      if (names.length !== 1) throw new UsageError(`write --input NAME=FILE, since the program has not just one input; ${known}`);
+      given[String(names[0])] = unnamed;
+    }
+    const unknown = Object.keys(given).find((name) => !names.includes(name));
+    if (unknown !== undefined) throw new UsageError(`the program has no input \`${unknown}\`; ${known}`);
+    if (!Object.keys(given).length) return;
+    this.session.setInputs({ ...this.repro.setup.inputs, ...given });
+    this.summary = this.session.summary();
+  }
+
+  /** Prints the source's diagnostics, and stops if it has errors. */
+  requireLoaded() {
+    this.report.diagnostics(this.summary.diagnostics);
+    if (!this.summary.loaded) throw new Reported();
+  }
+
+  /** Applies the passes, and gives the index of the last stage. */
+  applyPasses() {
+    this.requireLoaded();
+    const { stages, failure } = this.session.setPasses(this.repro.passes);
+    if (this.flags.remarks) for (const stage of stages.slice(1)) this.#printRemarks(stage);
+    if (failure) {
+      this.report.diagnostics(failure.diagnostics);
+      throw new Reported();
+    }
+    return stages.length - 1;
+  }
+
+  /** @param {StageSummary} stage */
+  #printRemarks({ pass, changed, remarks }) {
+    this.report.line("pass", `${pass} ${changed ? "changed the program" : "changed nothing"}`, null);
+    for (const { kind, message, place, fix } of remarks) {
+      this.report.line(kind, message, place);
+      if (!fix) continue;
+      const passes = fix.passes.filter((entry) => entry.enabled).map((entry) => this.wasm.spellPass(entry));
+      this.report.line("fix", `${fix.label}: ${passes.map((spelt) => `-p ${shellWord(spelt)}`).join(" ")}`, null);
+    }
+  }
+
+  /** The repro, with every sample written out. */
+  pinned() {
+    return { ...this.repro, setup: this.session.pinnedSetup() };
+  }
+}
+
+/** @param {string} text */
+function shellWord(text) {
+  return /^[\w.]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
