@@ -2,7 +2,6 @@
 
 use crate::diagnostic::Result;
 use crate::ir::{TensorType, Type};
-use crate::ops::tensor::same_as_first;
 use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, OpDef, TypeCall};
 use crate::tensor::{DType, Tensor};
 
@@ -68,7 +67,7 @@ pub static OPS: &[OpDef] = &[
 
 fn simulated_relation(call: &TypeCall) -> Result<Type> {
     (1..4).try_for_each(|index| call.expect(index, TensorType::scalar(DType::Float32)))?;
-    same_as_first(call)
+    super::same_as_data(call)
 }
 
 fn simulated_quantize(call: &EvalCall) -> Result<Tensor> {
