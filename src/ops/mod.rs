@@ -7,7 +7,7 @@ mod layout;
 pub mod nn;
 pub mod qnn;
 mod remap;
-mod tensor;
+pub mod tensor;
 mod type_call;
 
 use std::sync::LazyLock;

@@ -1,5 +1,53 @@
-//! General tensor operators.
+//! General tensor operators, and the helpers that they share with the other families.
+
+mod arrange;
+mod binary;
+mod convert;
+mod create;
+mod dynamic;
+mod einsum;
+mod fast_math;
+mod fixed_point;
+mod gather;
+mod join;
+mod number;
+mod reduce;
+mod relation;
+mod reshape;
+mod scatter;
+mod select;
+mod signal;
+mod slice;
+mod sort;
+mod unary;
+mod walk;
+
+pub use dynamic::{StaticForm, static_form};
+pub use fast_math::fast_exp;
+pub use fixed_point::FixedPoint;
+pub use relation::{broadcast, dims, same_as_first, same_dtype};
+pub use reshape::reshaped;
+pub use unary::map_floats;
+pub use walk::Walk;
 
 use super::Family;
 
-pub static FAMILIES: &[Family] = &[];
+pub static FAMILIES: &[Family] = &[
+    Family { title: "Unary", ops: unary::OPS },
+    Family { title: "Binary", ops: binary::OPS },
+    Family { title: "Casts", ops: convert::OPS },
+    Family { title: "Fixed point", ops: fixed_point::OPS },
+    Family { title: "Reductions and scans", ops: reduce::OPS },
+    Family { title: "Creation", ops: create::OPS },
+    Family { title: "Shapes", ops: reshape::OPS },
+    Family { title: "Rearranging and repeating", ops: arrange::OPS },
+    Family { title: "Joining and splitting", ops: join::OPS },
+    Family { title: "Slices", ops: slice::OPS },
+    Family { title: "Gathering", ops: gather::OPS },
+    Family { title: "Scattering", ops: scatter::OPS },
+    Family { title: "Selecting and masking", ops: select::OPS },
+    Family { title: "Sorting and searching", ops: sort::OPS },
+    Family { title: "Contraction", ops: einsum::OPS },
+    Family { title: "Fourier transforms", ops: signal::OPS },
+    Family { title: "Dynamic forms", ops: dynamic::OPS },
+];

@@ -1,0 +1,193 @@
+//! The `dyn.*` operators: each takes as arguments what its static form takes as attributes, and runs as that form.
+
+use super::create::{ONE_HOT_ATTRS, one_hot_type};
+use super::relation::{axis_count, dtype_or};
+use super::reshape::{SQUEEZE_ATTRS, new_axis_count};
+use super::scatter::sparse_to_dense_type;
+use super::slice::{AXES, SLICE_MODE};
+use super::sort::{TOPK_ATTRS, topk_type};
+use crate::diagnostic::{Result, bail, ensure};
+use crate::ir::{AttrValue, Attrs, Dim, TensorType, Type};
+use crate::limits::RANK;
+use crate::ops::{self, AttrDef, AttrKind, EvalCall, Fusion, OpDef, TypeCall};
+use crate::tensor::{DType, Tensor, Value, shape_text};
+
+/// An attribute that TVM prints, though an argument has taken its place.
+const fn unused(name: &'static str) -> AttrDef {
+    AttrDef::optional(name, AttrKind::Ints).always_printed()
+}
+
+const INIT_ATTRS: &[AttrDef] = &[unused("shape"), AttrDef::dtype("dtype", "")];
+
+const fn dynamic(
+    name: &'static str,
+    args: &'static [&'static str],
+    relation: fn(&TypeCall) -> Result<Type>,
+) -> OpDef {
+    OpDef::new(name, args, relation).eval_value(run_static_form)
+}
+
+pub const OPS: &[OpDef] = &[
+    dynamic("dyn.reshape", &["data", "newshape"], shaped_by_second)
+        .summary("`reshape` to a shape that is computed at run time.")
+        .attrs(
+            "relay.attrs.ReshapeAttrs",
+            &[AttrDef::ints("newshape", &[]).always_printed(), AttrDef::flag("allowzero", false)],
+        )
+        .fusion(Fusion::Injective),
+    dynamic("dyn.expand_dims", &["data", "axis"], expand_dims_type)
+        .summary("`expand_dims` at an axis that is computed at run time.")
+        .attrs("relay.attrs.DynExpandDimsAttrs", &[AttrDef::int("num_newaxis", 1)])
+        .attrs_need_meta()
+        .fusion(Fusion::Injective),
+    dynamic("dyn.squeeze", &["data", "axes"], squeeze_type)
+        .summary("`squeeze` of axes that are computed at run time.")
+        .attrs("relay.attrs.SqueezeAttrs", SQUEEZE_ATTRS)
+        .fusion(Fusion::Injective),
+    dynamic("dyn.tile", &["data", "reps"], tile_type)
+        .summary("`tile` with counts that are computed at run time.")
+        .attrs("relay.attrs.TileAttrs", &[AttrDef::ints("reps", &[]).always_printed()])
+        .fusion(Fusion::Injective),
+    dynamic("dyn.broadcast_to", &["data", "shape"], shaped_by_second)
+        .summary("`broadcast_to` a shape that is computed at run time.")
+        .attrs("relay.attrs.InitOpAttrs", INIT_ATTRS)
+        .fusion(Fusion::Broadcast),
+    dynamic("dyn.zeros", &["shape"], init_type)
+        .summary("Zeros, in a shape that is computed at run time.")
+        .attrs("relay.attrs.InitOpAttrs", INIT_ATTRS)
+        .fusion(Fusion::Elementwise),
+    dynamic("dyn.ones", &["shape"], init_type)
+        .summary("Ones, in a shape that is computed at run time.")
+        .attrs("relay.attrs.InitOpAttrs", INIT_ATTRS)
+        .fusion(Fusion::Elementwise),
+    dynamic("dyn.full", &["fill_value", "shape"], full_type)
+        .summary("`fill_value` everywhere, in a shape that is computed at run time.")
+        .attrs("relay.attrs.InitOpAttrs", INIT_ATTRS)
+        .fusion(Fusion::Elementwise),
+    dynamic("dyn.one_hot", &["indices", "on_value", "off_value", "depth"], |call| {
+        one_hot_type(call, Dim::Any)
+    })
+    .summary("`one_hot` with a depth that is computed at run time.")
+    .attrs("relay.attrs.OneHotAttrs", ONE_HOT_ATTRS)
+    .fusion(Fusion::OutElementwiseFusable),
+    dynamic("dyn.strided_slice", &["data", "begin", "end", "strides"], strided_slice_type)
+        .summary("`strided_slice` with bounds that are computed at run time.")
+        .attrs(
+            "relay.attrs.StridedSliceAttrs",
+            &[unused("begin"), unused("end"), unused("strides"), SLICE_MODE, AXES],
+        )
+        .fusion(Fusion::Injective),
+    dynamic("dyn.topk", &["data", "k"], dynamic_topk_type)
+        .summary("`topk` with a `k` that is computed at run time.")
+        .attrs("relay.attrs.TopkAttrs", TOPK_ATTRS),
+    dynamic(
+        "dyn.sparse_to_dense",
+        &["sparse_indices", "sparse_values", "default_value", "output_shape"],
+        |call| sparse_to_dense_type(call, vec![Dim::Any; axis_count(call, 3)?]),
+    )
+    .summary("`sparse_to_dense` with a shape that is computed at run time."),
+];
+
+fn of_rank(dtype: DType, rank: usize) -> Result<Type> {
+    Ok(Type::tensor(dtype, vec![Dim::Any; rank]))
+}
+
+fn shaped_by_second(call: &TypeCall) -> Result<Type> {
+    of_rank(call.tensor(0)?.dtype, axis_count(call, 1)?)
+}
+
+fn expand_dims_type(call: &TypeCall) -> Result<Type> {
+    let data = call.tensor(0)?;
+    call.ranked(1, 0)?;
+    of_rank(data.dtype, data.rank() + new_axis_count(call)?)
+}
+
+fn squeeze_type(call: &TypeCall) -> Result<Type> {
+    let (data, count) = (call.tensor(0)?, axis_count(call, 1)?);
+    ensure!(count <= data.rank(), "cannot remove {count} axes from {data}");
+    of_rank(data.dtype, data.rank() - count)
+}
+
+fn tile_type(call: &TypeCall) -> Result<Type> {
+    let data = call.tensor(0)?;
+    of_rank(data.dtype, data.rank().max(axis_count(call, 1)?))
+}
+
+fn init_type(call: &TypeCall) -> Result<Type> {
+    of_rank(dtype_or(call, DType::Float32), axis_count(call, 0)?)
+}
+
+fn full_type(call: &TypeCall) -> Result<Type> {
+    of_rank(dtype_or(call, call.ranked(0, 0)?.dtype), axis_count(call, 1)?)
+}
+
+fn strided_slice_type(call: &TypeCall) -> Result<Type> {
+    let (data, count) = (call.tensor(0)?, axis_count(call, 1)?);
+    ensure!(count <= data.rank(), "`begin` has {count} elements, which are too many for {data}");
+    Ok(Type::tensor(data.dtype, [&vec![Dim::Any; count], &data.shape[count..]].concat()))
+}
+
+fn dynamic_topk_type(call: &TypeCall) -> Result<Type> {
+    let k = call.tensor(1)?;
+    ensure!(k.rank() <= 1 && Dim::product(&k.shape).may_equal(1), "`k` must have one element, but is {k}");
+    topk_type(call, Dim::Any)
+}
+
+/// How a `dyn.*` operator becomes its static form once its last arguments are known.
+#[derive(Clone, Copy)]
+pub struct StaticForm {
+    pub op: &'static OpDef,
+    /// The attributes that take the place of the last arguments.
+    attrs: &'static [&'static str],
+}
+
+pub fn static_form(dynamic_op: &str) -> Option<StaticForm> {
+    let name = dynamic_op.strip_prefix("dyn.")?;
+    let attrs: &[_] = match name {
+        "reshape" => &["newshape"],
+        "expand_dims" | "squeeze" => &["axis"],
+        "tile" => &["reps"],
+        "broadcast_to" | "zeros" | "ones" | "full" => &["shape"],
+        "one_hot" => &["depth"],
+        "strided_slice" => &["begin", "end", "strides"],
+        "topk" => &["k"],
+        "sparse_to_dense" => &["output_shape"],
+        _ => return None,
+    };
+    Some(StaticForm { op: ops::find(name)?, attrs })
+}
+
+impl StaticForm {
+    /// The attributes of the static call, from those of the dynamic call and the values of its last arguments.
+    pub fn attrs(&self, dynamic_attrs: &Attrs, values: &[Tensor]) -> Result<Attrs> {
+        let mut attrs = dynamic_attrs.without("axes");
+        for (&name, value) in self.attrs.iter().zip(values) {
+            let is_list = self.op.attr(name)?.kind == AttrKind::Ints;
+            let fits = if is_list { value.len() <= RANK } else { value.len() == 1 };
+            ensure!(fits, "a tensor of shape {} cannot be `{name}`", shape_text(value.shape()));
+            attrs = attrs.with(
+                name,
+                if is_list {
+                    value.ints().collect::<Vec<_>>().into()
+                } else {
+                    AttrValue::Int(value.int(0) as i64)
+                },
+            );
+        }
+        self.op.complete_attrs(&attrs)
+    }
+}
+
+fn run_static_form(call: &EvalCall) -> Result<Value> {
+    let Some(form) = static_form(call.op.name) else { bail!("this operator has no static form") };
+    let (args, rest) = call.args.split_at(form.op.args.len());
+    let values = rest.iter().map(|value| value.tensor().cloned()).collect::<Result<Vec<_>>>()?;
+    let evaluated = form.op.evaluate(args, &form.attrs(call.attrs, &values)?)?;
+    evaluated.hazard.into_iter().for_each(|hazard| call.report(hazard));
+    // Values such as -2 in a new shape, or an axis that comes twice, can change the rank that the type promised.
+    if let (Value::Tensor(result), Some(promised)) = (&evaluated.value, call.result.as_tensor()) {
+        let actual = TensorType::of(result);
+        ensure!(actual.may_equal(promised), "the arguments give {actual}, but the call's type is {promised}");
+    }
+    Ok(evaluated.value)
+}
