@@ -51,4 +51,7 @@ mod link;
 
 mod wasm;
 
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod file_tests;
+
 pub use api::{Backend, Diagnostic, Error, Input, Program, Tensor, optimize, prepare};

@@ -5,6 +5,9 @@ const MIB: usize = 1 << 20;
 /// A pasted or opened text, `#[metadata]` included.
 pub const SOURCE_BYTES: usize = 256 * MIB;
 
+/// Words, names, numbers and marks in one text, without its comments and `#[metadata]`.
+pub const TOKENS: usize = 16_000_000;
+
 /// Brackets inside brackets, and functions, `if` and `match` inside one another. Code may recurse on
 /// nesting, but never on the length of a dataflow or `let` chain.
 pub const NESTING: usize = 200;

@@ -7,24 +7,7 @@ use crate::diagnostic::{Diagnostic, Result, error};
 use crate::infer;
 use crate::ir::{Arena, Constant, Expr, ExprId, Function, IdMap, Module, TensorType, Typed, post_order};
 use crate::samples::{Inputs, Source, Uses};
-use text::Parsed;
-
-// Until the parser lands.
-mod text {
-    use super::*;
-    pub struct MissingConstant {
-        pub var: ExprId,
-    }
-    pub struct Parsed {
-        pub module: Module,
-        pub missing: Vec<MissingConstant>,
-        pub diagnostics: Vec<Diagnostic>,
-        pub programs: Vec<crate::diagnostic::Span>,
-    }
-    pub fn parse(_: &mut Arena, _: &str, _: usize) -> Result<Parsed, Vec<Diagnostic>> {
-        Err(error!("no parser yet").into())
-    }
-}
+use crate::text::{self, Parsed};
 
 /// What the user chose besides the text and the passes.
 #[derive(Clone, Default)]

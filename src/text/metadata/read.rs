@@ -1,0 +1,182 @@
+//! Reads the table. Tensor data stays in the pasted text until a constant is asked for.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::Deserialize;
+
+use super::{CONSTANT, is_boxed};
+use crate::diagnostic::{Result, bail, ensure, error};
+use crate::ir::{AttrValue, Attrs};
+use crate::ops::{AttrDef, AttrKind, OpDef};
+use crate::tensor::Tensor;
+use crate::tensor::formats::tvm::read_array;
+
+/// Nodes may refer to each other in a cycle, or many times over, so one value may visit only so many.
+const NODES_IN_VALUE: usize = 10_000;
+const DEPTH_OF_VALUE: usize = 16;
+
+#[derive(Deserialize)]
+pub struct Table<'a> {
+    root: usize,
+    nodes: Vec<Node>,
+    #[serde(borrow, default)]
+    b64ndarrays: Vec<Base64<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Base64<'a>(#[serde(borrow)] Cow<'a, str>);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Node {
+    type_key: String,
+    attrs: BTreeMap<String, String>,
+    keys: Vec<String>,
+    data: Vec<usize>,
+    #[serde(alias = "global_key")]
+    repr_str: String,
+    repr_b64: String,
+}
+
+impl Node {
+    fn field(&self, name: &str) -> Result<&str> {
+        let field = self.attrs.get(name).map(String::as_str);
+        field.ok_or_else(|| error!("a `{}` in #[metadata] has no `{name}`", self.type_key))
+    }
+}
+
+fn number<T: std::str::FromStr>(text: &str) -> Result<T> {
+    text.parse().map_err(|_| error!("#[metadata] has `{text}` where a number belongs"))
+}
+
+impl<'a> Table<'a> {
+    /// The table that `text` starts with, and its length.
+    pub fn read(text: &'a str) -> Result<(Table<'a>, usize)> {
+        let mut stream = serde_json::Deserializer::from_str(text).into_iter();
+        match stream.next() {
+            Some(Ok(table)) => Ok((table, stream.byte_offset())),
+            Some(Err(cause)) if !cause.is_eof() => {
+                bail!("#[metadata] is not a table in TVM's format: {cause}")
+            }
+            _ => bail!("#[metadata] is cut off"),
+        }
+    }
+
+    fn node(&self, index: usize) -> Result<&Node> {
+        self.nodes.get(index).ok_or_else(|| error!("#[metadata] has no node {index}"))
+    }
+
+    /// The nodes listed under `key`.
+    fn list(&self, key: &str) -> Option<&[usize]> {
+        let root = self.nodes.get(self.root)?;
+        let list = root.data.get(root.keys.iter().position(|name| name == key)?)?;
+        Some(&self.nodes.get(*list)?.data)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.list(key).is_some()
+    }
+
+    fn entry(&self, key: &str, index: usize) -> Result<usize> {
+        let list = self.list(key).unwrap_or_default();
+        list.get(index).copied().ok_or_else(|| error!("#[metadata] has only {} of `{key}`", list.len()))
+    }
+
+    pub fn constant(&self, index: usize) -> Result<Tensor> {
+        self.tensor(self.node(self.entry(CONSTANT, index)?)?)
+    }
+
+    fn tensor(&self, constant: &Node) -> Result<Tensor> {
+        let index: usize = number(constant.field("data")?)?;
+        let data = self.b64ndarrays.get(index).ok_or_else(|| error!("#[metadata] has no array {index}"))?;
+        read_array(&STANDARD.decode(&*data.0).map_err(|_| error!("its data is damaged or cut off"))?)
+    }
+
+    pub fn value(&self, key: &str, index: usize) -> Result<AttrValue> {
+        self.value_at(self.entry(key, index)?, 0, &mut 0)
+    }
+
+    /// The attributes of `op` that `meta[key][index]` holds.
+    pub fn attrs(&self, op: &OpDef, key: &str, index: usize) -> Result<Attrs> {
+        let node = self.node(self.entry(key, index)?)?;
+        let read = |attr: &AttrDef| {
+            let text = node.attrs.get(attr.name)?;
+            Some(self.attr(op, attr, text).map(|value| (attr.name.into(), value)))
+        };
+        op.attrs.iter().filter_map(read).collect()
+    }
+
+    fn attr(&self, op: &OpDef, attr: &AttrDef, text: &str) -> Result<AttrValue> {
+        let is_string = |index| self.node(index).is_ok_and(|node| node.type_key == "runtime.String");
+        match (attr.kind, text.parse()) {
+            (AttrKind::Str | AttrKind::Choice(_), Ok(index)) if is_string(index) => {
+                self.value_at(index, 0, &mut 0)
+            }
+            (_, Ok(index)) if is_boxed(op, attr) => self.value_at(index, 0, &mut 0),
+            (AttrKind::Int | AttrKind::Bool, _) => number(text).map(AttrValue::Int),
+            (AttrKind::Float, _) => number(text).map(AttrValue::Float),
+            _ => Ok(text.into()),
+        }
+    }
+
+    fn value_at(&self, index: usize, depth: usize, visited: &mut usize) -> Result<AttrValue> {
+        *visited += 1;
+        ensure!(
+            depth <= DEPTH_OF_VALUE && *visited <= NODES_IN_VALUE,
+            "a value in #[metadata] holds itself, or is too large for an attribute"
+        );
+        let node = self.node(index)?;
+        Ok(match node.type_key.trim_start_matches("tir.") {
+            "" => AttrValue::None,
+            "Array" => {
+                let items = node.data.iter().map(|&item| self.value_at(item, depth + 1, visited));
+                AttrValue::List(items.collect::<Result<_>>()?)
+            }
+            "IntImm" if node.field("dtype")? == "bool" => (node.field("value")? != "0").into(),
+            "IntImm" | "UIntImm" => AttrValue::Int(number(node.field("value")?)?),
+            "FloatImm" => AttrValue::Float(number(node.field("value")?)?),
+            "StringImm" => node.field("value")?.into(),
+            "runtime.BoxInt" => AttrValue::Int(number(&node.repr_str)?),
+            "runtime.BoxFloat" => AttrValue::Float(number(&node.repr_str)?),
+            "runtime.BoxBool" => matches!(&*node.repr_str, "true" | "1").into(),
+            "runtime.String" => match STANDARD.decode(&node.repr_b64) {
+                Ok(bytes) if !bytes.is_empty() => AttrValue::Str(String::from_utf8_lossy(&bytes).into()),
+                _ => node.repr_str.as_str().into(),
+            },
+            CONSTANT => tensor_as_attr(&self.tensor(node)?)?,
+            "VirtualDevice" => virtual_device(node)?,
+            key => {
+                let name: String = key.chars().filter(|c| c.is_ascii_alphabetic()).collect();
+                AttrValue::Raw(format!("Object({name})").into())
+            }
+        })
+    }
+}
+
+fn tensor_as_attr(tensor: &Tensor) -> Result<AttrValue> {
+    ensure!(tensor.len() <= NODES_IN_VALUE, "the constant is too large for an attribute");
+    let element = |index| match tensor.dtype().is_float() {
+        true => AttrValue::Float(tensor.float(index)),
+        false => AttrValue::Int(tensor.int(index) as i64),
+    };
+    Ok(if tensor.rank() == 0 {
+        element(0)
+    } else {
+        AttrValue::List((0..tensor.len()).map(element).collect())
+    })
+}
+
+/// As TVM prints a device without the table, less its target.
+fn virtual_device(node: &Node) -> Result<AttrValue> {
+    let device_type: i64 = number(node.field("device_type_int")?)?;
+    let id: i64 = number(node.field("virtual_device_id")?)?;
+    let fields = match (device_type, id) {
+        (..=0, _) => "?".into(),
+        (_, ..0) => format!("device_type={device_type}"),
+        _ => format!("device_type={device_type}, virtual_device_id={id}"),
+    };
+    Ok(AttrValue::Raw(format!("VirtualDevice({fields})").into()))
+}

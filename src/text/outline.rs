@@ -1,0 +1,300 @@
+//! Finds the programs in a text, among prose, Python and logs, and cuts each into tokens.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
+
+use super::lexer::{Kind, Lexer, Token, is_line_end, is_name_char, prefix_len, version_len};
+use crate::diagnostic::{Result, ensure};
+use crate::limits::TOKENS;
+
+pub struct Outline {
+    /// From the header, if there is one, to the last token.
+    pub range: Range<usize>,
+    /// Without the header, and with an `End`.
+    pub tokens: Vec<Token>,
+    /// The header of TVM 0.5 and 0.6: `v0.0.4`.
+    pub old_header: Option<Range<usize>>,
+    /// Where the `#[metadata]` that follows the program is.
+    pub metadata: Option<Range<usize>>,
+    pub damaged_comment: Option<Range<usize>>,
+}
+
+/// How a program can begin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    Header,
+    /// `def`, `type`, `fn` or `free_var`.
+    Definition,
+    /// `%0 = …` or `let %x`, which prose also quotes from a program.
+    Binding,
+}
+
+/// All programs in order. A text that has no known start is taken for one expression.
+pub fn programs(text: &str) -> Result<Vec<Outline>> {
+    let (mut whole, mut fragments) = (Vec::new(), Vec::new());
+    let (mut from, mut token_count) = (0, 0);
+    while let Some((at, start)) = next_start(text, from) {
+        let outline = outline(text, at, &mut token_count)?;
+        from = outline.range.end.max(at + 1);
+        let is_word = |token: &Token, words: &[&str]| words.contains(&&text[token.range()]);
+        let has_body = outline.tokens.iter().any(|token| token.is(b'{') || is_word(token, &["free_var"]));
+        let is_alone = start == Start::Header && outline.tokens.len() > 1;
+        if is_commented_out(text, at) || !(has_body || is_alone) {
+            fragments.push(outline);
+        } else {
+            whole.push(outline);
+        }
+    }
+    let first = Lexer::new(text, 0).next();
+    let starts_as_code = matches!(&text[first.range()], "if" | "match" | "(" | "{" | "ref" | "ref_write");
+    let is_cut_short = |found: &Outline| found.range.start > first.start as usize;
+    if whole.is_empty() && fragments.is_empty()
+        || starts_as_code && whole.iter().chain(&fragments).all(is_cut_short)
+    {
+        let all = outline(text, 0, &mut 0)?;
+        if whole.iter().chain(&fragments).all(|found| found.range.end <= all.range.end) {
+            return Ok(vec![all]);
+        }
+    }
+    fragments.retain(|fragment| fragment.tokens.len() > 1 || fragment.range.end == text.trim_end().len());
+    Ok(if whole.is_empty() { fragments } else { whole })
+}
+
+fn is_commented_out(text: &str, at: usize) -> bool {
+    let before = text[..at].trim_end_matches([' ', '\t']);
+    let Some(line_start) = before.strip_suffix("//").or_else(|| before.strip_suffix('#')) else {
+        return false;
+    };
+    line_start.trim_end_matches([' ', '\t']).chars().next_back().is_none_or(is_line_end)
+}
+
+/// The first place at or after `from` where a program can begin.
+pub fn next_start(text: &str, from: usize) -> Option<(usize, Start)> {
+    let bytes = text.as_bytes();
+    (from..bytes.len()).find_map(|at| {
+        let is_candidate = matches!(bytes[at], b'#' | b'%' | b'd' | b'f' | b'l' | b't' | b'v' | b'e')
+            && !text[..at].ends_with(|c| is_name_char(c) || c == '%' || c == '@');
+        Some((at, is_candidate.then(|| start_of(&text[at..]))??))
+    })
+}
+
+fn start_of(text: &str) -> Option<Start> {
+    if version_len(text).is_some() || old_header_len(text).is_some() {
+        return Some(Start::Header);
+    }
+    if let Some(name) = text.strip_prefix('%') {
+        let len = prefix_len(name, is_name_char);
+        let rest = name[len..].trim_start();
+        return (len > 0 && rest.starts_with('=') && !rest.starts_with("==")).then_some(Start::Binding);
+    }
+    let (word, rest) = text.split_at(prefix_len(text, is_name_char));
+    let rest = rest.trim_start();
+    let begins = match word {
+        "let" => return rest.starts_with('%').then_some(Start::Binding),
+        "def" => rest.starts_with('@'),
+        "free_var" => rest.starts_with('%'),
+        "extern" => rest.starts_with("type "),
+        "type" => opens_type_body(rest),
+        "fn" => opens_parameters(rest),
+        _ => false,
+    };
+    begins.then_some(Start::Definition)
+}
+
+/// What follows `[A, B]` or `<A, B>`, if `text` starts with that.
+fn after_type_params(text: &str) -> &str {
+    let Some(params) = text.strip_prefix(['[', '<']) else { return text };
+    let rest = params.trim_start_matches(|c| is_name_char(c) || matches!(c, ',' | ' ' | ':'));
+    rest.strip_prefix([']', '>']).map_or(text, str::trim_start)
+}
+
+fn opens_type_body(text: &str) -> bool {
+    let len = prefix_len(text, is_name_char);
+    len > 0 && after_type_params(text[len..].trim_start()).starts_with('{')
+}
+
+/// Tells a function from the type of one, which error messages are full of.
+fn opens_parameters(text: &str) -> bool {
+    let Some(rest) = after_type_params(text).strip_prefix('(').map(str::trim_start) else { return false };
+    rest.starts_with(['%', ')']) || rest[prefix_len(rest, is_name_char)..].starts_with('=')
+}
+
+fn old_header_len(text: &str) -> Option<usize> {
+    let rest = text.strip_prefix("v0.0.")?.strip_prefix(|c: char| c.is_ascii_digit())?;
+    let next = rest.trim_start();
+    let is_code =
+        ["def ", "fn", "type ", "free_var ", "let ", "%"].iter().any(|start| next.starts_with(start));
+    (is_code || next[..prefix_len(next, |c| !c.is_whitespace())].contains('('))
+        .then_some(text.len() - rest.len())
+}
+
+fn outline(text: &str, start: usize, token_count: &mut usize) -> Result<Outline> {
+    let old_header = old_header_len(&text[start..]).map(|len| start..start + len);
+    let lexer = Lexer::new(text, old_header.as_ref().map_or(start, |header| header.end));
+    let mut reader = Reader::new(text, lexer, token_count);
+    let mut end = old_header.as_ref().map_or(start, |header| header.end);
+    if reader.next.kind == Kind::Version {
+        end = reader.next.end as usize;
+        reader.next = reader.lexer.next();
+    }
+    if matches!(reader.word(), "def" | "type" | "extern") {
+        reader.definitions()?
+    } else {
+        reader.statements()?
+    }
+    let Reader { mut tokens, next, lexer, .. } = reader;
+    end = tokens.last().map_or(end, |last| last.end as usize);
+    tokens.push(Token { kind: Kind::End, start: end as u32, end: end as u32, type_comment: 0, ..next });
+    let damaged_comment = lexer.damaged_comment.filter(|comment| comment.start < next.start as usize);
+    let metadata = (next.kind == Kind::Metadata).then(|| next.range());
+    Ok(Outline { range: start..end, tokens, old_header, metadata, damaged_comment })
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    lexer: Lexer<'a>,
+    next: Token,
+    tokens: Vec<Token>,
+    token_count: &'a mut usize,
+}
+
+impl<'a> Reader<'a> {
+    fn new(text: &'a str, mut lexer: Lexer<'a>, token_count: &'a mut usize) -> Reader<'a> {
+        Reader { text, next: lexer.next(), lexer, tokens: Vec::new(), token_count }
+    }
+
+    fn word(&self) -> &'a str {
+        &self.text[self.next.range()]
+    }
+
+    fn starts(&self, start: Start) -> bool {
+        start_of(&self.text[self.next.start as usize..]) == Some(start)
+    }
+
+    fn take(&mut self) -> Result<Token> {
+        *self.token_count += 1;
+        ensure!(*self.token_count <= TOKENS, "the text passes the limit of {TOKENS} tokens");
+        let token = std::mem::replace(&mut self.next, self.lexer.next());
+        self.tokens.push(token);
+        Ok(token)
+    }
+
+    /// Whether what comes next cannot be inside a function.
+    fn at_boundary(&self) -> bool {
+        matches!(self.next.kind, Kind::End | Kind::Fence | Kind::Version | Kind::Metadata)
+            || self.word() == "def" && self.starts(Start::Definition)
+    }
+
+    /// Reads `def`s and `type`s. A name that comes a second time belongs to the next program.
+    fn definitions(&mut self) -> Result<()> {
+        let mut names = FxHashSet::default();
+        loop {
+            let name = Lexer::new(self.text, self.next.end as usize).next();
+            let is_definition = match self.word() {
+                "def" | "extern" => true,
+                "type" => self.starts(Start::Definition) || self.tokens.is_empty() || self.follows("extern"),
+                _ => false,
+            };
+            let is_new = self.word() == "extern" || names.insert(&self.text[name.range()]);
+            if !is_definition
+                || !is_new
+                || self.word() == "def" && name.kind != Kind::Global && names.len() > 1
+            {
+                break;
+            }
+            match self.word() {
+                "extern" => _ = self.take()?,
+                "type" if self.follows("extern") => self.bare_type()?,
+                _ => self.definition()?,
+            }
+        }
+        // TVM 0.5 and 0.6 let an expression follow the definitions.
+        let is_expression =
+            self.starts(Start::Binding) || matches!(self.next.kind, Kind::Global | Kind::Mark(b'('));
+        let only_types = names.iter().all(|name| !name.starts_with('@'));
+        if !names.contains("@main") && (is_expression || only_types && self.word() != "type") {
+            self.statements()?;
+        }
+        Ok(())
+    }
+
+    fn follows(&self, word: &str) -> bool {
+        self.tokens.last().is_some_and(|last| self.text[last.range()] == *word)
+    }
+
+    /// A type without a body ends with its line.
+    fn bare_type(&mut self) -> Result<()> {
+        self.take()?;
+        while !self.next.starts_line && !self.at_boundary() {
+            self.take()?;
+        }
+        Ok(())
+    }
+
+    /// Reads up to the brace that closes the body.
+    fn definition(&mut self) -> Result<()> {
+        let (mut braces, mut parentheses) = (0usize, 0usize);
+        self.take()?;
+        while !self.at_boundary() {
+            match self.take()?.kind {
+                Kind::Mark(b'(') if braces == 0 => parentheses += 1,
+                Kind::Mark(b')') if braces == 0 => parentheses = parentheses.saturating_sub(1),
+                Kind::Mark(b'{') => braces += 1,
+                Kind::Mark(b'}') if braces <= 1 && parentheses == 0 => break,
+                Kind::Mark(b'}') => braces = braces.saturating_sub(1),
+                _ => {}
+            }
+        }
+        while self.next.is(b';') {
+            self.next = self.lexer.next();
+        }
+        Ok(())
+    }
+
+    /// Reads bindings, and the expression that ends them.
+    fn statements(&mut self) -> Result<()> {
+        loop {
+            let is_binding = self.starts(Start::Binding) || self.word() == "free_var";
+            let is_function = self.word() == "fn";
+            self.statement(is_function)?;
+            let has_semicolon = self.next.is(b';');
+            while self.next.is(b';') {
+                self.take()?;
+            }
+            if self.at_boundary() || !(is_binding || has_semicolon && !is_function && self.starts_code()) {
+                return Ok(());
+            }
+        }
+    }
+
+    fn starts_code(&self) -> bool {
+        let is_call = self.text[self.next.end as usize..].starts_with('(');
+        self.next.kind != Kind::Word || is_call || matches!(self.word(), "let" | "if" | "match" | "fn")
+    }
+
+    fn statement(&mut self, is_function: bool) -> Result<()> {
+        let mut depth = 0;
+        while !self.at_boundary() && (depth > 0 || !self.next.is(b';') && self.next.depth_change() >= 0) {
+            let last = self.take()?;
+            depth += last.depth_change();
+            let closes_function = is_function && last.is(b'}') && !self.next.is(b'(');
+            if depth == 0 && (closes_function || self.ends_between(last)) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a statement without a semicolon ends after `last`.
+    fn ends_between(&self, last: Token) -> bool {
+        let is_complete = match last.kind {
+            Kind::Word => {
+                !matches!(&self.text[last.range()], "fn" | "let" | "if" | "else" | "match" | "free_var")
+            }
+            kind => matches!(kind, Kind::Local | Kind::Global | Kind::Number) || last.depth_change() < 0,
+        };
+        let goes_on = matches!(self.word(), "->" | "{" | "else" | "=" | ":" | "+" | "*" | ".");
+        is_complete && self.next.starts_line && !goes_on
+    }
+}

@@ -1,0 +1,171 @@
+//! Types, in annotations and in `/* ty=… */` comments.
+
+use std::sync::Arc;
+
+use super::Parser;
+use crate::diagnostic::{Result, error, suggestion};
+use crate::ir::{AttrValue, Dim, FuncType, Name, Type, TypeDef};
+use crate::limits::RANK;
+use crate::tensor::DType;
+use crate::text::lexer::{Kind, Lexer, Token};
+use crate::text::literal::parse_attr;
+
+impl Parser<'_> {
+    pub(super) fn ty(&mut self) -> Result<Type> {
+        self.descend()?;
+        let ty = if self.eat_mark(b'(') {
+            Type::Tuple(self.list(b')', Self::ty)?.into())
+        } else {
+            match self.expect(Kind::Word, "a type")? {
+                "Tensor" => self.tensor_type()?,
+                "fn" => self.function_type()?,
+                "ref" | "Ref" if self.eat_mark(b'(') => {
+                    let target = self.ty()?;
+                    self.expect_mark(b')')?;
+                    Type::Ref(Arc::new(target))
+                }
+                "_" => Type::Unknown(0),
+                "meta" | "IncompleteTypeNode" => self.type_to_infer()?,
+                name => self.named_type(name)?,
+            }
+        };
+        self.ascend(ty)
+    }
+
+    /// `meta[IncompleteType][0]`, or the older `IncompleteTypeNode(0, 0x…)`.
+    fn type_to_infer(&mut self) -> Result<Type> {
+        while let Kind::Mark(open @ (b'(' | b'[')) = self.peek().kind {
+            self.advance();
+            self.list(if open == b'(' { b')' } else { b']' }, Self::skip_item)?;
+        }
+        Ok(Type::Unknown(0))
+    }
+
+    fn function_type(&mut self) -> Result<Type> {
+        let outer = self.type_params.len();
+        let type_params = self.declare_type_params()?;
+        self.expect_mark(b'(')?;
+        let params = self.list(b')', Self::ty)?;
+        self.expect(Kind::Arrow, "`->`")?;
+        let result = self.ty()?;
+        self.type_params.truncate(outer);
+        Ok(Type::Func(Arc::new(FuncType { type_params, params, result })))
+    }
+
+    fn tensor_type(&mut self) -> Result<Type> {
+        let first = self.at - 1;
+        self.expect_mark(b'[')?;
+        self.expect_mark(b'(')?;
+        let shape = self.list(b')', Self::dim)?;
+        self.expect_mark(b',')?;
+        let span = self.here();
+        let dtype = DType::parse(self.expect(Kind::Word, "a dtype")?).unwrap_or_else(|error| {
+            self.report(error.at(span));
+            DType::Float32
+        });
+        self.expect_mark(b']')?;
+        if shape.len() > RANK {
+            self.report(
+                error!("rank {} passes the rank limit of {RANK}", shape.len()).at(self.span_from(first)),
+            );
+        }
+        Ok(Type::tensor(dtype, shape))
+    }
+
+    /// A size, `?`, or a symbolic size in any of TVM's spellings: `n`, `{n|n>=0}`, `meta[tir.Var][0]`, `n*2`.
+    fn dim(&mut self) -> Result<Dim> {
+        let first = self.at;
+        if self.eat_mark(b'?') {
+            return Ok(Dim::Any);
+        }
+        self.skip_item()?;
+        let is_cast = |word: &str| DType::from_name(word.trim_start_matches("T.")).is_some();
+        let is_part = |&at: &usize| self.token(at).depth_change() == 0 && !is_cast(self.text_at(at));
+        let parts: Vec<_> = (first..self.at).filter(is_part).collect();
+        if let [only] = parts[..]
+            && let Ok(AttrValue::Int(size)) = parse_attr(self.text_at(only))
+        {
+            return Ok(Dim::Known(size));
+        }
+        if parts.iter().any(|&at| self.token(at).kind == Kind::Word || self.token(at).is(b'?')) {
+            self.note("read symbolic sizes as `?`, which the input decides at run time", first);
+            return Ok(Dim::Any);
+        }
+        let (span, is_negative) = (self.span_from(first), self.token(first).is(b'-'));
+        self.at = first;
+        Err(match is_negative {
+            true => error!("a size cannot be negative; write `?` for one that is not known").at(span),
+            false => self.unexpected("a size or `?`"),
+        })
+    }
+
+    fn named_type(&mut self, name: &str) -> Result<Type> {
+        let first = self.at - 1;
+        if self.type_params.iter().any(|param| **param == *name) {
+            return Ok(Type::Param(name.into()));
+        }
+        if let Some(dtype) = DType::from_name(name) {
+            return Ok(Type::tensor(dtype, []));
+        }
+        let has_args = self.eat_mark(b'[');
+        let args = if has_args { self.list(b']', Self::ty)? } else { Vec::new() };
+        if !self.type_names.contains(name) && !self.has_given_up() {
+            self.unknown_type(name, has_args.then_some(args.len()), first);
+        }
+        Ok(Type::Data(name.into(), args.into()))
+    }
+
+    /// Threads often leave out the definitions of the types that they use.
+    fn unknown_type(&mut self, name: &str, arity: Option<usize>, first: usize) {
+        let known = self.type_names.iter().chain(&self.type_params).map(|name| &**name);
+        let nearest = suggestion(name, known.chain(DType::ALL.map(DType::name)).chain(["Tensor"]));
+        match arity.filter(|_| nearest.is_empty()) {
+            Some(arity) => {
+                self.warn(
+                    &format!("the type `{name}` is not defined, so it has no constructors here"),
+                    first,
+                );
+                let params = (0..arity).map(|index| Name::from(format!("T{index}"))).collect();
+                self.type_names.insert(name.into());
+                self.module.type_defs.push(TypeDef { name: name.into(), params, constructors: Vec::new() });
+            }
+            None => self.report(error!("unknown type `{name}`{nearest}").at(self.span_from(first))),
+        }
+    }
+
+    /// The type in the comment after `token`, if there is one that can be read.
+    pub(super) fn commented_type(&mut self, token: Token) -> Option<Type> {
+        if token.type_comment == 0 {
+            return None;
+        }
+        let tokens = comment_tokens(self.paste.text(), token.type_comment as usize);
+        let outer = (std::mem::replace(&mut self.tokens, tokens), self.at, self.depth);
+        let (errors, type_params) = (self.errors.len(), self.type_params.len());
+        self.at = 0;
+        let ty = self.ty().ok().filter(|_| self.errors.len() == errors);
+        (self.tokens, self.at, self.depth) = outer;
+        self.errors.truncate(errors);
+        self.type_params.truncate(type_params);
+        ty.filter(|ty| !ty.contains(&|part| matches!(part, Type::Unknown(_))))
+    }
+}
+
+/// The tokens from `start` to the first that no type holds.
+fn comment_tokens(text: &str, start: usize) -> Vec<Token> {
+    let mut lexer = Lexer::new(text, start);
+    let (mut tokens, mut depth) = (Vec::new(), 0);
+    loop {
+        let token = lexer.next();
+        depth += token.depth_change();
+        let ends = match token.kind {
+            Kind::End | Kind::Local | Kind::Mark(b';' | b'/') => true,
+            Kind::Mark(b'*' | b',') => depth == 0,
+            _ => depth < 0,
+        };
+        if ends {
+            tokens.push(Token { kind: Kind::End, ..token });
+            return tokens;
+        }
+        tokens.push(token);
+    }
+}

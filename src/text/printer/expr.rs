@@ -1,0 +1,210 @@
+//! Writes one expression, whose operands have their names already.
+
+use super::Printer;
+use super::plan::{Block, Plan};
+use crate::diagnostic::Result;
+use crate::ir::{Call, Callee, Clause, Expr, ExprId, Pattern, Type};
+use crate::text::lexer::STAND_IN;
+
+impl Printer<'_> {
+    /// A node's name if it has one, and otherwise its definition.
+    pub(super) fn in_place(&mut self, id: ExprId, plan: &Plan) -> Result<()> {
+        if self.arena[id].is_atom() || self.spellings.contains_key(&id) {
+            self.operand(id);
+            return Ok(());
+        }
+        let entry = self.begin_node(id);
+        self.definition(id, plan)?;
+        self.end_node(entry);
+        Ok(())
+    }
+
+    pub(super) fn operand(&mut self, id: ExprId) {
+        match &self.arena[id] {
+            Expr::Global(name) => self.put(&self.names.global(name)),
+            Expr::Constructor(name) => self.put(name),
+            Expr::Constant(constant) => {
+                let entry = self.begin_node(id);
+                self.spelling(id);
+                if constant.stand_in {
+                    self.show(&format_args!(" /* {STAND_IN} */"));
+                }
+                self.type_comment(id);
+                self.end_node(entry);
+            }
+            _ => self.spelling(id),
+        }
+    }
+
+    fn spelling(&mut self, id: ExprId) {
+        self.out.push_str(self.spellings.get(&id).map_or("", String::as_str));
+    }
+
+    fn operands(&mut self, ids: &[ExprId]) {
+        for &id in ids {
+            self.separate();
+            self.operand(id);
+        }
+    }
+
+    pub(super) fn binder(&mut self, id: ExprId) {
+        let entry = self.begin_node(id);
+        self.spelling(id);
+        let annotation = self.arena.as_var(id).and_then(|var| var.annotation.as_ref());
+        if let Some(ty) = annotation.or(self.types.get(&id)) {
+            // Stock TVM has no syntax for the type of a reference, but infers it.
+            if !(self.for_tvm && has_reference(ty)) {
+                self.show(&format_args!(": {ty}"));
+            }
+        }
+        self.type_comment(id);
+        self.end_node(entry);
+    }
+
+    fn type_comment(&mut self, id: ExprId) {
+        let ty = match &self.arena[id] {
+            Expr::Call(Call { callee: Callee::Opaque(_, ty), .. }) => Some(&**ty),
+            _ => self.types.get(&id),
+        };
+        if let Some(ty) = ty {
+            self.show(&format_args!(" /* ty={ty} */"));
+        }
+    }
+
+    pub(super) fn definition(&mut self, id: ExprId, plan: &Plan) -> Result<()> {
+        let blocks = plan.blocks.get(&id).map_or(&[][..], Vec::as_slice);
+        match &self.arena[id] {
+            Expr::Let { .. } => self.block("(", &blocks[0], ")", plan)?,
+            &Expr::If { condition, .. } => {
+                self.keyword_call("if ", &[condition]);
+                self.block(" {", &blocks[0], "}", plan)?;
+                self.block(" else {", &blocks[1], "}", plan)?;
+            }
+            Expr::Match { subject, clauses, complete } => {
+                self.keyword_call(if *complete { "match " } else { "match? " }, &[*subject]);
+                self.clauses(clauses, blocks, plan)?;
+            }
+            Expr::Function(_) => {
+                self.put("fn ");
+                self.function(id, plan)?;
+                self.type_comment(id);
+            }
+            _ => self.without_blocks(id),
+        }
+        Ok(())
+    }
+
+    fn without_blocks(&mut self, id: ExprId) {
+        match &self.arena[id] {
+            &Expr::RefCreate(value) => return self.keyword_call("ref", &[value]),
+            &Expr::RefRead(cell) => return self.keyword_call("ref_read", &[cell]),
+            &Expr::RefWrite { cell, value } => return self.keyword_call("ref_write", &[cell, value]),
+            Expr::Call(call) => self.call(call),
+            Expr::Tuple(fields) => {
+                self.put("(");
+                self.operands(fields);
+                self.put(if fields.len() == 1 { ",)" } else { ")" });
+            }
+            &Expr::Field { tuple, index } => {
+                let is_ambiguous = match self.arena[tuple] {
+                    Expr::Var(_) => self.spellings.get(&tuple).is_some_and(|name| self.names.is_stem(name)),
+                    ref other => other.is_atom(),
+                };
+                if is_ambiguous {
+                    self.keyword_call("", &[tuple])
+                } else {
+                    self.operand(tuple)
+                }
+                self.show(&format_args!(".{index}"));
+            }
+            _ => return self.operand(id),
+        }
+        self.type_comment(id);
+    }
+
+    fn keyword_call(&mut self, keyword: &str, operands: &[ExprId]) {
+        self.put(keyword);
+        self.put("(");
+        self.operands(operands);
+        self.put(")");
+    }
+
+    fn call(&mut self, call: &Call) {
+        match &call.callee {
+            Callee::Op(name) => self.put(name),
+            Callee::Opaque(name, _) => match name.strip_prefix('@') {
+                Some(global) => self.put(&self.names.global(global)),
+                None => self.put(name),
+            },
+            &Callee::Expr(callee) => {
+                self.operand(callee);
+                if matches!(self.arena[callee], Expr::Constructor(_)) && call.args.is_empty() {
+                    return;
+                }
+            }
+        }
+        self.put("(");
+        self.operands(&call.args);
+        self.call_attrs(call);
+        self.put(")");
+    }
+
+    /// All that follows `fn ` or `def @name`.
+    pub(super) fn function(&mut self, id: ExprId, plan: &Plan) -> Result<()> {
+        let (Some(function), Some(blocks)) = (self.arena.as_function(id), plan.blocks.get(&id)) else {
+            return Ok(());
+        };
+        self.type_params(&function.type_params);
+        self.put("(");
+        for &param in &function.params {
+            self.separate();
+            self.binder(param);
+        }
+        self.keywords(&function.attrs);
+        self.put(")");
+        let inferred = match self.types.get(&id) {
+            Some(Type::Func(ty)) => Some(&ty.result),
+            _ => None,
+        };
+        let result = function.result.as_ref().or(inferred);
+        if let Some(result) = result.filter(|result| !(self.for_tvm && has_reference(result))) {
+            self.show(&format_args!(" -> {result}"));
+        }
+        self.block(" {", &blocks[0], "}", plan)
+    }
+
+    fn clauses(&mut self, clauses: &[Clause], blocks: &[Block], plan: &Plan) -> Result<()> {
+        self.put(" {");
+        self.indent += 1;
+        for (clause, block) in clauses.iter().zip(blocks) {
+            self.new_line();
+            self.pattern(&clause.pattern);
+            self.block(" => {", block, "},", plan)?;
+        }
+        self.indent -= 1;
+        self.new_line();
+        self.put("}");
+        Ok(())
+    }
+
+    fn pattern(&mut self, pattern: &Pattern) {
+        let (name, parts) = match pattern {
+            Pattern::Wildcard => return self.put("_"),
+            &Pattern::Var(var) => return self.binder(var),
+            Pattern::Constructor(name, parts) if parts.is_empty() => return self.put(name),
+            Pattern::Constructor(name, parts) => (&**name, parts),
+            Pattern::Tuple(parts) => ("", parts),
+        };
+        self.put(name);
+        self.put("(");
+        for part in parts {
+            self.separate();
+            self.pattern(part);
+        }
+        self.put(")");
+    }
+}
+
+fn has_reference(ty: &Type) -> bool {
+    ty.contains(&|part| matches!(part, Type::Ref(_)))
+}

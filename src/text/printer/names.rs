@@ -1,0 +1,75 @@
+//! Spells names so that they are distinct and read back.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::Value;
+
+use crate::text::lexer::is_plain_name;
+
+pub struct Names {
+    /// Stock TVM reads only ASCII letters, digits and `_`.
+    ascii_only: bool,
+    /// Each variable name given out, with the last number tried after it.
+    taken: FxHashMap<String, usize>,
+    /// What comes before a dot in a name given out: `a` for `%a.0`.
+    stems: FxHashSet<String>,
+    temporaries: usize,
+}
+
+impl Names {
+    pub fn new(ascii_only: bool) -> Names {
+        Names { ascii_only, taken: FxHashMap::default(), stems: FxHashSet::default(), temporaries: 0 }
+    }
+
+    pub fn temporary(&mut self) -> String {
+        self.temporaries += 1;
+        format!("%{}", self.temporaries - 1)
+    }
+
+    /// As in TVM, a name starts with a letter, and a second `%x` in the module becomes `%x1`.
+    pub fn variable(&mut self, hint: &str) -> String {
+        let mut base = match self.ascii_only {
+            true => hint.replace(|c: char| !c.is_ascii_alphanumeric(), "_"),
+            false => hint.to_owned(),
+        };
+        if !base.starts_with(char::is_alphabetic) {
+            base.insert(0, 'v');
+        }
+        let mut name = base.clone();
+        while self.taken.contains_key(&name) {
+            let number = self.taken.entry(base.clone()).or_default();
+            *number += 1;
+            name = format!("{base}{number}");
+        }
+        self.stems.extend(name.match_indices('.').map(|(at, _)| format!("%{}", &name[..at])));
+        let spelling = spell('%', &name);
+        self.taken.insert(name, 0);
+        spelling
+    }
+
+    /// Whether a field of this variable would read as another variable's name.
+    pub fn is_stem(&self, spelling: &str) -> bool {
+        self.stems.contains(spelling)
+    }
+
+    pub fn global(&self, name: &str) -> String {
+        if !self.ascii_only {
+            return spell('@', name);
+        }
+        let escape = |c: char| match c.is_ascii_alphanumeric() || c == '_' {
+            true => c.to_string(),
+            false => format!("_{:x}_", c as u32),
+        };
+        format!("@{}", name.chars().map(escape).collect::<String>())
+    }
+}
+
+fn spell(sigil: char, name: &str) -> String {
+    // `%a:b` would be read as a variable and its type.
+    let has_type = name
+        .rsplit_once(':')
+        .is_some_and(|(start, end)| !start.ends_with(':') && end.starts_with(char::is_alphabetic));
+    match is_plain_name(name) && !has_type {
+        true => format!("{sigil}{name}"),
+        false => format!("{sigil}{}", Value::from(name)),
+    }
+}
