@@ -1,8 +1,9 @@
 //! Activations, softmaxes, the bias and dropout.
 
-use super::{Along, Slices, same_as_data};
+use super::{Along, Slices};
 use crate::diagnostic::Result;
 use crate::ir::{TensorType, Type};
+use crate::ops::tensor::same_as_first;
 use crate::ops::{AttrDef, EvalCall, Fusion, OpDef, TypeCall, normalize_axis};
 use crate::tensor::{Tensor, Value};
 
@@ -15,11 +16,11 @@ const fn softmax_op(name: &'static str) -> OpDef {
 const SOFTMAX_ATTRS: &[AttrDef] = &[AttrDef::int("axis", -1)];
 
 pub static OPS: &[OpDef] = &[
-    OpDef::new("nn.relu", &["data"], same_as_data)
+    OpDef::new("nn.relu", &["data"], same_as_first)
         .summary("`data` where it is positive, else 0.")
         .fusion(Fusion::Elementwise)
         .eval(relu),
-    OpDef::new("nn.leaky_relu", &["data"], same_as_data)
+    OpDef::new("nn.leaky_relu", &["data"], same_as_first)
         .summary("`data` where it is positive, else `alpha * data`.")
         .attrs("relay.attrs.LeakyReluAttrs", &[AttrDef::float("alpha", 0.25)])
         .fusion(Fusion::Elementwise)
@@ -79,7 +80,7 @@ fn relu(call: &EvalCall) -> Result<Tensor> {
 
 fn leaky_relu(call: &EvalCall) -> Result<Tensor> {
     let alpha = Tensor::from_floats(call.tensor(0)?.dtype(), &[], &[call.attrs.float("alpha")])?;
-    leak(call, &alpha, Along { size: 1, stride: 1 })
+    leak(call, &alpha, Along::NONE)
 }
 
 fn prelu(call: &EvalCall) -> Result<Tensor> {
@@ -112,7 +113,7 @@ fn bias_add(call: &EvalCall) -> Result<Tensor> {
 
 fn softmax_relation(call: &TypeCall) -> Result<Type> {
     normalize_axis(call.attrs.int("axis"), call.tensor(0)?.rank())?;
-    same_as_data(call)
+    same_as_first(call)
 }
 
 /// `finish` takes an element less the greatest of its slice, and the sum of the exponentials of those.
@@ -127,7 +128,7 @@ fn softmax(call: &EvalCall, finish: fn(f64, f64) -> f64) -> Result<Tensor> {
 }
 
 fn dropout_relation(call: &TypeCall) -> Result<Type> {
-    let data = same_as_data(call)?;
+    let data = same_as_first(call)?;
     Ok(Type::Tuple([data.clone(), data].into()))
 }
 

@@ -2,6 +2,7 @@
 
 use crate::diagnostic::Result;
 use crate::ir::{TensorType, Type};
+use crate::ops::tensor::same_as_first;
 use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, OpDef, TypeCall};
 use crate::tensor::{DType, Tensor};
 
@@ -67,7 +68,7 @@ pub static OPS: &[OpDef] = &[
 
 fn simulated_relation(call: &TypeCall) -> Result<Type> {
     (1..4).try_for_each(|index| call.expect(index, TensorType::scalar(DType::Float32)))?;
-    super::same_as_data(call)
+    same_as_first(call)
 }
 
 fn simulated_quantize(call: &EvalCall) -> Result<Tensor> {

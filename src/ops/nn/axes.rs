@@ -12,6 +12,9 @@ pub struct Along {
 }
 
 impl Along {
+    /// For values that are the same everywhere: every element is at position 0.
+    pub const NONE: Along = Along { size: 1, stride: 1 };
+
     pub fn new(shape: &[usize], axis: usize) -> Along {
         Along { size: shape[axis], stride: shape[axis + 1..].iter().product() }
     }

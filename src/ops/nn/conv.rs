@@ -114,19 +114,25 @@ fn packed_relation(call: &TypeCall) -> Result<Type> {
 }
 
 fn evaluate(call: &EvalCall) -> Result<Tensor> {
-    convolve(call, call.tensor(0)?, call.tensor(1)?)
+    let conv = geometry(call, 1)?;
+    convolve(call, &conv, call.tensor(0)?, &conv.filters(call.tensor(1)?)?)
 }
 
-/// Each output element is the dot product of a filter with the patch of the input under it.
-pub fn convolve(call: &EvalCall, data: &Tensor, weight: &Tensor) -> Result<Tensor> {
-    let conv = ConvGeometry::new(call.op.name, &TensorType::of(data), &TensorType::of(weight), call.attrs)?;
+/// For a call whose weight is the argument at `weight`.
+pub fn geometry(call: &EvalCall, weight: usize) -> Result<ConvGeometry> {
+    let (data, weight) = (TensorType::of(call.tensor(0)?), TensorType::of(call.tensor(weight)?));
+    ConvGeometry::new(call.op.name, &data, &weight, call.attrs)
+}
+
+/// Each output element is the dot product of one of `ConvGeometry::filters` with the patch of the input under it.
+pub fn convolve(call: &EvalCall, conv: &ConvGeometry, data: &Tensor, filters: &Tensor) -> Result<Tensor> {
     let data = conv.plain_data(data)?;
     let plane: usize = conv.input.iter().product();
     let channels = conv.in_channels / conv.groups;
     let patch = |batch: usize, position: usize, row: &mut Row| {
         let taps = row.len() / channels;
         for tap in 0..taps {
-            let offset = source(&conv, position, tap);
+            let offset = source(conv, position, tap);
             for channel in 0..channels {
                 row[channel * taps + tap] =
                     offset.map(|offset| (batch * channels + channel) * plane + offset);
@@ -135,8 +141,8 @@ pub fn convolve(call: &EvalCall, data: &Tensor, weight: &Tensor) -> Result<Tenso
     };
     apply_filters(
         call,
-        &conv,
-        weight,
+        conv,
+        filters,
         Rows { tensor: &data, count: conv.output.iter().product(), locate: &patch },
     )
 }
@@ -145,17 +151,16 @@ pub fn convolve(call: &EvalCall, data: &Tensor, weight: &Tensor) -> Result<Tenso
 pub(super) fn apply_filters(
     call: &EvalCall,
     conv: &ConvGeometry,
-    weight: &Tensor,
+    filters: &Tensor,
     patches: Rows,
 ) -> Result<Tensor> {
-    let filters = conv.filters(weight)?;
     let depth = filters.shape()[1..].iter().product();
     let count = conv.out_channels / conv.groups;
     let filter = |batch: usize, number: usize, row: &mut Row| {
         let start = (batch % conv.groups * count + number) * depth;
         row.iter_mut().zip(start..).for_each(|(slot, index)| *slot = Some(index));
     };
-    let filters = Rows { tensor: &filters, count, locate: &filter };
+    let filters = Rows { tensor: filters, count, locate: &filter };
     conv.finish(&dot_rows(call, conv.batch.saturating_mul(conv.groups), depth, filters, patches)?)
 }
 

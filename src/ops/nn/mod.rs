@@ -23,9 +23,7 @@ pub use pad::pairs;
 pub use pool::PoolGeometry;
 pub use window::{Window, full_padding};
 
-use super::{Family, TypeCall};
-use crate::diagnostic::Result;
-use crate::ir::Type;
+use super::Family;
 
 pub static FAMILIES: &[Family] = &[
     Family { title: "Convolutions", ops: conv::OPS },
@@ -39,8 +37,3 @@ pub static FAMILIES: &[Family] = &[
     Family { title: "Losses", ops: loss::OPS },
     Family { title: "Annotations", ops: annotation::OPS },
 ];
-
-/// The relation of an operator that keeps the type of its first argument, a tensor.
-fn same_as_data(call: &TypeCall) -> Result<Type> {
-    Ok(call.tensor(0)?.clone().into())
-}

@@ -1,10 +1,11 @@
 //! Normalizations, as at inference.
 
+use super::Slices;
 use super::activation::{channel_axis, per_channel_relation};
 use super::window::positive;
-use super::{Slices, same_as_data};
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{Attrs, Type};
+use crate::ops::tensor::same_as_first;
 use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, OpDef, TypeCall, normalize_axis};
 use crate::tensor::{Tensor, Value};
 
@@ -138,7 +139,7 @@ fn group_norm(call: &EvalCall) -> Result<Tensor> {
 fn lrn_relation(call: &TypeCall) -> Result<Type> {
     normalize_axis(call.attrs.int("axis"), call.tensor(0)?.rank())?;
     positive(call.attrs, "size")?;
-    same_as_data(call)
+    same_as_first(call)
 }
 
 fn lrn(call: &EvalCall) -> Result<Tensor> {
@@ -159,7 +160,7 @@ fn l2_axes(attrs: &Attrs, rank: usize) -> Result<Vec<usize>> {
 
 fn l2_relation(call: &TypeCall) -> Result<Type> {
     l2_axes(call.attrs, call.tensor(0)?.rank())?;
-    same_as_data(call)
+    same_as_first(call)
 }
 
 fn l2_normalize(call: &EvalCall) -> Result<Tensor> {

@@ -162,22 +162,22 @@ fn evaluate(call: &EvalCall) -> Result<Tensor> {
 }
 
 /// Walks the windows of a pool over real data.
-struct Walk {
+struct Sweep {
     pool: PoolGeometry,
     shape: Vec<usize>,
     /// For each axis: the data's, the result's, and its number among the spatial axes.
     axes: Vec<(Along, Along, Option<usize>)>,
 }
 
-impl Walk {
-    fn new(call: &EvalCall, data: &Tensor) -> Result<Walk> {
+impl Sweep {
+    fn new(call: &EvalCall, data: &Tensor) -> Result<Sweep> {
         let pool = PoolGeometry::new(call.op.name, &TensorType::of(data), call.attrs)?;
         let shape = call.result_shape()?;
         let describe = |axis| {
             let spatial = pool.axes.iter().position(|&spatial| spatial == axis);
             (Along::new(data.shape(), axis), Along::new(&shape, axis), spatial)
         };
-        Ok(Walk { axes: (0..shape.len()).map(describe).collect(), pool, shape })
+        Ok(Sweep { axes: (0..shape.len()).map(describe).collect(), pool, shape })
     }
 
     /// Visits the flat index of each element in the window of the result's element `index`, and returns
@@ -203,17 +203,17 @@ impl Walk {
 
 /// Padding holds the dtype's least finite value.
 fn maximum(call: &EvalCall, data: &Tensor) -> Result<Tensor> {
-    let walk = Walk::new(call, data)?;
+    let sweep = Sweep::new(call, data)?;
     if data.dtype().is_float() {
         call.float_result(|index| {
             let mut max = data.dtype().finite_range().0;
-            walk.visit(index, &mut |source| max = max.max(data.float(source)));
+            sweep.visit(index, &mut |source| max = max.max(data.float(source)));
             max
         })
     } else {
         call.int_result(|index| {
             let mut max = data.dtype().int_range().0;
-            walk.visit(index, &mut |source| max = max.max(data.int(source)));
+            sweep.visit(index, &mut |source| max = max.max(data.int(source)));
             max
         })
     }
@@ -221,19 +221,19 @@ fn maximum(call: &EvalCall, data: &Tensor) -> Result<Tensor> {
 
 /// The result has the dtype of `data`. An integer mean rounds towards zero.
 pub fn average(call: &EvalCall, data: &Tensor) -> Result<Tensor> {
-    let (walk, dtype) = (Walk::new(call, data)?, data.dtype());
+    let (sweep, dtype) = (Sweep::new(call, data)?, data.dtype());
     if dtype.is_float() {
-        return Tensor::from_float_fn(dtype, &walk.shape, |index| {
+        return Tensor::from_float_fn(dtype, &sweep.shape, |index| {
             let mut sum = 0.0;
-            let divisor = walk.visit(index, &mut |source| sum += data.float(source));
+            let divisor = sweep.visit(index, &mut |source| sum += data.float(source));
             sum / divisor.max(1) as f64
         });
     }
     // An adaptive pool counts its elements in the data's dtype too.
-    let counter = if walk.pool.windows.is_empty() { dtype } else { DType::Int64 };
-    Tensor::from_int_fn(dtype, &walk.shape, |index| {
+    let counter = if sweep.pool.windows.is_empty() { dtype } else { DType::Int64 };
+    Tensor::from_int_fn(dtype, &sweep.shape, |index| {
         let mut sum = 0;
-        let divisor = walk.visit(index, &mut |source| sum += data.int(source));
+        let divisor = sweep.visit(index, &mut |source| sum += data.int(source));
         call.wrap(dtype, sum).checked_div(call.wrap(counter, divisor.max(1))).unwrap_or_else(|| {
             call.report(Hazard::DivisionByZero);
             0
