@@ -45,6 +45,8 @@ mod passes;
 
 mod backend;
 
+mod debug;
+
 mod api;
 
 mod link;

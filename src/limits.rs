@@ -55,3 +55,6 @@ pub fn in_mib(bytes: usize) -> String {
 
 /// Tuples, closures and data values alive at one time, and likewise the values of all open calls.
 pub const OBJECTS: usize = 16_000_000;
+
+/// Intermediate values that verification keeps of one run. Later nodes are checked, but not compared.
+pub const TRACED_BYTES: usize = 512 * MIB;

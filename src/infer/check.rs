@@ -18,12 +18,7 @@ const MOST_ERRORS: usize = 20;
 
 /// The type of every node. Variables and function results that had no annotation get one.
 pub fn infer(arena: &mut Arena, module: &Module) -> Result<Types, Vec<Diagnostic>> {
-    let mut checker = Checker::new(arena, module);
-    for nodes in callees_first(arena, module) {
-        checker.check_function(&nodes);
-    }
-    checker.guess_where_stuck();
-    let types = checker.finish()?;
+    let types = check(arena, module).finish()?;
     let is_open = |annotation: &Option<Type>| annotation.as_ref().is_none_or(has_hole);
     for (&id, ty) in &types {
         match (&arena[id], ty) {
@@ -35,6 +30,22 @@ pub fn infer(arena: &mut Arena, module: &Module) -> Result<Types, Vec<Diagnostic
         }
     }
     Ok(types)
+}
+
+/// The types that are known in spite of errors.
+pub fn infer_partly(arena: &Arena, module: &Module) -> Types {
+    let mut checker = check(arena, module);
+    let nodes = std::mem::take(&mut checker.order).into_iter();
+    nodes.filter_map(|id| Some((id, checker.resolved(id).ok().filter(|ty| !has_hole(ty))?))).collect()
+}
+
+fn check<'a>(arena: &'a Arena, module: &'a Module) -> Checker<'a> {
+    let mut checker = Checker::new(arena, module);
+    for nodes in callees_first(arena, module) {
+        checker.check_function(&nodes);
+    }
+    checker.guess_where_stuck();
+    checker
 }
 
 fn has_hole(ty: &Type) -> bool {

@@ -64,6 +64,12 @@ impl Arena {
         self.exprs.len()
     }
 
+    /// Forgets the newest nodes, to which nothing may refer any more.
+    pub fn truncate(&mut self, node_count: usize) {
+        self.exprs.truncate(node_count);
+        self.origins.truncate(node_count);
+    }
+
     pub fn origin(&self, id: ExprId) -> &Origin {
         &self.origins[id.index()]
     }

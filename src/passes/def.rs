@@ -61,6 +61,8 @@ impl PassDef {
         }
         let complete = |option: &OptionDef| {
             let value = match given.get(option.name) {
+                // As in TVM, `None` for a list that has a default means an empty one.
+                Some(Json::Null) if option.default.starts_with('[') => Json::Array(Vec::new()),
                 None | Some(Json::Null) => option.default_value(),
                 Some(value) => option.check(value).map_err(|cause| cause.about(self.name))?,
             };

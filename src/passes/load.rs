@@ -56,7 +56,14 @@ impl Pipeline {
             types = infer::infer(&mut arena, &module)?;
         }
         let inputs = Inputs::choose(Typed { arena: &arena, module: &module, types: &types }, &setup.inputs);
-        let first = Stage { pass: None, module, types, remarks: Vec::new(), successors: IdMap::default() };
+        let first = Stage {
+            pass: None,
+            module,
+            types,
+            remarks: Vec::new(),
+            successors: IdMap::default(),
+            node_count: arena.node_count(),
+        };
         Ok(Pipeline { arena, stages: vec![first], diagnostics, programs, stand_ins, inputs })
     }
 }

@@ -17,6 +17,8 @@ pub struct Stage {
     pub remarks: Vec<Remark>,
     /// For a node that the pass replaced, the node that took its place, which may have been replaced in turn.
     pub successors: IdMap<ExprId>,
+    /// How many nodes the arena held when this stage was made.
+    pub node_count: usize,
 }
 
 pub struct Pipeline {
@@ -60,8 +62,15 @@ impl Pipeline {
                 .map_err(|errors| errors.into_iter().map(blame).collect::<Vec<_>>())?
         };
         self.tidy(&mut remarks);
-        self.stages.push(Stage { pass: Some(pass.clone()), module, types, remarks, successors });
+        let node_count = self.arena.node_count();
+        self.stages.push(Stage { pass: Some(pass.clone()), module, types, remarks, successors, node_count });
         Ok(())
+    }
+
+    /// Keeps the first `stages` stages, at least one, and frees the nodes that came after them.
+    pub fn truncate(&mut self, stages: usize) {
+        self.stages.truncate(stages.max(1));
+        self.arena.truncate(self.stages[self.stages.len() - 1].node_count);
     }
 
     pub fn apply_all(&mut self, passes: &[PassCall]) -> Result<(), Vec<Diagnostic>> {

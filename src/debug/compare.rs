@@ -1,0 +1,267 @@
+//! Two runs side by side: the verdict, the first node at which they part, and the error layer by layer.
+
+use std::collections::BTreeMap;
+
+use super::Difference;
+use super::pairing::{Counterparts, by_position};
+use super::trace::{Trace, Tracer};
+use crate::diagnostic::Result;
+use crate::ir::{Expr, ExprId, IdMap, IdSet, Typed};
+use crate::passes::{Numerics, Pipeline};
+use crate::samples::Source;
+use crate::tensor::Tensor;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Identical,
+    WithinRounding,
+    /// The pass gives up precision by design.
+    Lossy,
+    Wrong,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Verdict::Identical => "identical",
+            Verdict::WithinRounding => "within rounding",
+            Verdict::Lossy => "lossy by design",
+            Verdict::Wrong => "wrong",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Comparison {
+    pub verdict: Verdict,
+    /// Of the outputs. `None` if they cannot be compared; `explanation` then says why.
+    pub difference: Option<Difference>,
+    pub explanation: Option<String>,
+    pub parting: Option<Parting>,
+    /// In the order of the run. Empty if the outputs are identical.
+    pub layers: Vec<Layer>,
+}
+
+/// The first node whose value differs beyond rounding, on a path on which that reaches the result.
+#[derive(Clone, Debug)]
+pub struct Parting {
+    pub before: (ExprId, Tensor),
+    pub after: (ExprId, Tensor),
+    /// `None` if the shapes differ.
+    pub difference: Option<Difference>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Layer {
+    /// A call of the earlier program.
+    pub node: ExprId,
+    /// Against its closest counterpart; an integer one is first scaled to fit.
+    pub difference: Difference,
+    /// The share of values at the end of their quantized range, where there is one.
+    pub saturated: Option<f64>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Side<'a> {
+    pub typed: Typed<'a>,
+    pub trace: &'a Trace,
+}
+
+/// Operators whose result jumps when an operand moves by a rounding error.
+const STEPPED: &[&str] = &[
+    "round",
+    "floor",
+    "ceil",
+    "trunc",
+    "sign",
+    "cast",
+    "cast_like",
+    "qnn.quantize",
+    "argmax",
+    "argmin",
+    "argsort",
+    "equal",
+    "not_equal",
+    "less",
+    "less_equal",
+    "greater",
+    "greater_equal",
+    "floor_divide",
+    "floor_mod",
+    "mod",
+    "relay.op.annotation.simulated_quantize",
+];
+
+impl Comparison {
+    pub(super) fn failed(explanation: String) -> Comparison {
+        let explanation = Some(explanation);
+        Comparison {
+            verdict: Verdict::Wrong,
+            difference: None,
+            explanation,
+            parting: None,
+            layers: Vec::new(),
+        }
+    }
+
+    pub(super) fn of(
+        before: Side,
+        after: Side,
+        pairs: &IdMap<Counterparts>,
+        numerics: Numerics,
+    ) -> Comparison {
+        let outputs = Difference::between(&before.trace.outputs, &after.trace.outputs);
+        let mut comparison = match &outputs {
+            Ok(difference) => Comparison {
+                difference: Some(difference.clone()),
+                explanation: None,
+                ..Comparison::failed(String::new())
+            },
+            Err(cause) => Comparison::failed(cause.message.clone()),
+        };
+        if outputs.as_ref().is_ok_and(Difference::is_identical) {
+            return Comparison { verdict: Verdict::Identical, ..comparison };
+        }
+        comparison.layers = layers(before, after, pairs);
+        if outputs.as_ref().is_ok_and(|difference| difference.within_rounding) && numerics != Numerics::Lossy
+        {
+            return Comparison { verdict: Verdict::WithinRounding, ..comparison };
+        }
+        let partings = partings(before, after, pairs);
+        if outputs.is_ok() && numerics == Numerics::Lossy {
+            comparison.verdict = Verdict::Lossy;
+        } else if outputs.is_ok() && partings.first().is_some_and(|first| is_tipped(before, after, first)) {
+            comparison.verdict = Verdict::WithinRounding;
+            let op = before.typed.arena.describe(partings[0].before.0);
+            comparison.explanation =
+                Some(format!("a rounding error tips some elements of {op} to the next value"));
+        }
+        Comparison { parting: partings.into_iter().next(), ..comparison }
+    }
+}
+
+/// The pairs that differ and whose difference can reach the result, in the order of the run.
+fn partings(before: Side, after: Side, pairs: &IdMap<Counterparts>) -> Vec<Parting> {
+    let Typed { arena, module, .. } = before.typed;
+    let (mut found, mut seen) = (IdMap::default(), IdSet::default());
+    let mut pending: Vec<_> = module.entry().into_iter().collect();
+    while let Some(id) = pending.pop() {
+        if !seen.insert(id) {
+            continue;
+        }
+        let counterpart =
+            pairs.get(&id).and_then(|pair| pair.equal).and_then(|new| Some((new, after.trace.tensor(new)?)));
+        if let Some((old, (new_id, new))) = before.trace.tensor(id).zip(counterpart)
+            && old.dtype().is_float() == new.dtype().is_float()
+        {
+            let difference = Difference::between(std::slice::from_ref(old), std::slice::from_ref(new)).ok();
+            if difference.as_ref().is_some_and(|difference| difference.within_rounding) {
+                continue;
+            }
+            found.insert(id, Parting { before: (id, old.clone()), after: (new_id, new.clone()), difference });
+        }
+        pending.extend(arena[id].children());
+        if let Expr::Global(name) = &arena[id] {
+            pending.extend(module.functions.get(name));
+        }
+    }
+    before.trace.order.iter().filter_map(|id| found.remove(id)).collect()
+}
+
+/// Whether the same stepped operator got operands that differ, but only by rounding.
+fn is_tipped(before: Side, after: Side, parting: &Parting) -> bool {
+    let calls = before.typed.arena.op_call(parting.before.0).zip(after.typed.arena.op_call(parting.after.0));
+    calls.is_some_and(|(old, new)| {
+        let operands = |side: Side, args: &[ExprId]| {
+            args.iter().filter_map(|&arg| side.trace.tensor(arg).cloned()).collect::<Vec<_>>()
+        };
+        let moved = Difference::between(&operands(before, &old.args), &operands(after, &new.args));
+        STEPPED.contains(&old.op)
+            && (old.op, &old.attrs) == (new.op, &new.attrs)
+            && moved.is_ok_and(|moved| moved.within_rounding && !moved.is_identical())
+    })
+}
+
+fn layers(before: Side, after: Side, pairs: &IdMap<Counterparts>) -> Vec<Layer> {
+    let layer = |&node: &ExprId| {
+        before.typed.arena.op_call(node)?;
+        let (old, pair) = (before.trace.tensor(node)?, pairs.get(&node)?);
+        let measure = |&id: &ExprId| match after.trace.tensor(id).filter(|new| new.shape() == old.shape())? {
+            new if old.dtype().is_float() && new.dtype().is_int() => Difference::after_fitting(old, new).ok(),
+            new => Difference::between(std::slice::from_ref(old), std::slice::from_ref(new)).ok(),
+        };
+        let others = pair.related.iter().filter(|&&id| Some(id) != pair.equal);
+        let difference =
+            pair.equal.iter().chain(others).filter_map(measure).max_by(|a, b| a.sqnr.total_cmp(&b.sqnr))?;
+        let saturated =
+            pair.related.iter().filter_map(|&id| saturated_share(after, id)).max_by(f64::total_cmp);
+        Some(Layer { node, difference, saturated })
+    };
+    before.trace.order.iter().filter_map(layer).collect()
+}
+
+/// A lower end that stands for zero is a rectifier at work, so it does not count.
+fn saturated_share(side: Side, id: ExprId) -> Option<f64> {
+    let (call, value) =
+        (side.typed.arena.op_call(id)?, side.trace.tensor(id).filter(|value| !value.is_empty())?);
+    let last_operand = || side.trace.tensor(*call.args.last()?)?.floats().next();
+    let ((least, greatest), zero) = match call.op {
+        "clip" => ((call.attrs.float("a_min"), call.attrs.float("a_max")), 0.0),
+        op if op.starts_with("qnn.") && value.dtype().size() == 1 => {
+            (value.dtype().finite_range(), last_operand()?)
+        }
+        "relay.op.annotation.simulated_quantize" => {
+            let operand = |index: usize| side.trace.tensor(*call.args.get(index)?)?.floats().next();
+            let scaled = |bound: f64| Some(value.dtype().round(bound * operand(1)?));
+            ((scaled(operand(2)?)?, scaled(operand(3)?)?), 0.0)
+        }
+        _ => return None,
+    };
+    Some(
+        value.floats().filter(|&x| x >= greatest || (x <= least && least != zero)).count() as f64
+            / value.len() as f64,
+    )
+}
+
+/// Compares the last stages of two pipelines on the first one's inputs.
+pub struct Compare {
+    tracers: [Tracer; 2],
+    finished: usize,
+}
+
+impl Compare {
+    /// Inputs are paired by name, or else by position.
+    pub fn new(first: &Pipeline, second: &Pipeline) -> Result<Compare> {
+        let mut shared = BTreeMap::new();
+        for (position, input) in second.inputs.list.iter().enumerate() {
+            let inputs = &first.inputs.list;
+            if let Some(twin) = inputs.iter().find(|twin| twin.name == input.name).or(inputs.get(position)) {
+                shared.insert(input.name.clone(), Source::tensor(&twin.source, &twin.ty)?);
+            }
+        }
+        let about_second = |cause: crate::diagnostic::Diagnostic| cause.about("the second program");
+        let tracers = [
+            Tracer::start(first.last(), first.inputs.values()?)?,
+            Tracer::start(second.last(), second.inputs.values_with(&shared).map_err(about_second)?)?,
+        ];
+        Ok(Compare { tracers, finished: 0 })
+    }
+
+    pub fn fraction_done(&self) -> f64 {
+        (self.finished as f64 + self.tracers.get(self.finished).map_or(0.0, Tracer::fraction_done)) / 2.0
+    }
+
+    /// Nothing is known of what the second program promises, so a real difference is `Verdict::Wrong`.
+    /// Nodes on the `after` side are those of `second`.
+    pub fn step(&mut self, first: &Pipeline, second: &Pipeline) -> Result<Option<Comparison>> {
+        let typed = [first.last(), second.last()];
+        if let Some(tracer) = self.tracers.get_mut(self.finished) {
+            self.finished += usize::from(tracer.step(typed[self.finished])?);
+            return Ok(None);
+        }
+        let [before, after] =
+            [0, 1].map(|side| Side { typed: typed[side], trace: &self.tracers[side].trace });
+        let pairs = by_position((&first.arena, before.trace), (&second.arena, after.trace));
+        Ok(Some(Comparison::of(before, after, &pairs, Numerics::Exact)))
+    }
+}

@@ -1,0 +1,22 @@
+//! Finds the bug for the user: which pass changed the numbers, at which node, in the smallest program.
+//!
+//! Each tool is a job whose `step` does a bounded piece of work, and gives the report once it is done.
+
+mod compare;
+mod difference;
+mod findings;
+mod pairing;
+mod reduce;
+mod trace;
+mod verify;
+mod widen;
+
+pub use compare::{Compare, Comparison, Layer, Parting, Verdict};
+pub use difference::Difference;
+pub use findings::{Finding, FindingKind};
+pub use reduce::{Reduce, Repro, Symptom};
+pub use verify::{Verification, Verify};
+pub use widen::{SourceFix, widen};
+
+#[cfg(test)]
+mod tests;
