@@ -27,7 +27,8 @@ const EXPECT: &str = "// expect:\n";
 
 fn files_under(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let mut files: Vec<_> = entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect();
+    let mut files: Vec<_> =
+        entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect();
     files.retain(|path| path.extension().is_some_and(|extension| extension == "relay"));
     files.sort();
     files
@@ -40,17 +41,24 @@ fn print(typed: Typed, metadata: bool) -> String {
 fn without_type_comments(text: &str) -> String {
     let mut pieces = text.split(" /* ty=");
     let head = pieces.next().unwrap_or_default();
-    let text: String = [head].into_iter().chain(pieces.map(|piece| piece.split_once("*/").unwrap().1)).collect();
-    text.lines().filter(|line| !line.starts_with("#[version") && !line.is_empty()).fold(String::new(), |all, line| all + line + "\n")
+    let text: String =
+        [head].into_iter().chain(pieces.map(|piece| piece.split_once("*/").unwrap().1)).collect();
+    text.lines()
+        .filter(|line| !line.starts_with("#[version") && !line.is_empty())
+        .fold(String::new(), |all, line| all + line + "\n")
 }
 
 /// Lines count from the first after `// case:` and the directives.
 fn place(source: &str, span: Option<Span>) -> String {
-    span.map_or_else(String::new, |span| format!(" on line {}", source[..span.start as usize].matches('\n').count() + 1))
+    span.map_or_else(String::new, |span| {
+        format!(" on line {}", source[..span.start as usize].matches('\n').count() + 1)
+    })
 }
 
 fn describe(source: &str, diagnostics: &[Diagnostic]) -> String {
-    let line = |d: &Diagnostic| format!("{}{}: {d}\n", format!("{:?}", d.severity).to_lowercase(), place(source, d.span));
+    let line = |d: &Diagnostic| {
+        format!("{}{}: {d}\n", format!("{:?}", d.severity).to_lowercase(), place(source, d.span))
+    };
     diagnostics.iter().map(line).collect()
 }
 
@@ -61,11 +69,13 @@ fn outcome(directives: &[&str], source: &str) -> Result<String, Vec<Diagnostic>>
     }
     for stage in 0..pipeline.stages.len() {
         let printed = print(pipeline.typed(stage), true);
-        let reread = Pipeline::load(&printed, &Setup::default()).unwrap_or_else(|errors| panic!("{errors:?} in\n{printed}"));
+        let reread = Pipeline::load(&printed, &Setup::default())
+            .unwrap_or_else(|errors| panic!("{errors:?} in\n{printed}"));
         let [before, after] = [&printed, &print(reread.last(), true)].map(|text| without_type_comments(text));
         assert_eq!(before, after, "stage {stage} does not read back");
     }
-    let mut report = without_type_comments(&print(pipeline.last(), false)) + &describe(source, &pipeline.diagnostics);
+    let mut report =
+        without_type_comments(&print(pipeline.last(), false)) + &describe(source, &pipeline.diagnostics);
     for remark in pipeline.stages.iter().flat_map(|stage| &stage.remarks) {
         let span = remark.node.and_then(|node| pipeline.arena.span(node));
         let fix = remark.fix.as_ref().map_or_else(String::new, |fix| format!(" [{}]", fix.label));
@@ -104,7 +114,9 @@ fn files_give_what_they_expect() {
             fs::write(path, now.join("\n")).unwrap();
             continue;
         }
-        for (case, now) in cases.iter().zip(&now).filter(|(case, now)| case.trim_end() != now[CASE.len()..].trim_end()) {
+        for (case, now) in
+            cases.iter().zip(&now).filter(|(case, now)| case.trim_end() != now[CASE.len()..].trim_end())
+        {
             failures.push(format!("{}:\n--- expected\n{CASE}{case}\n--- got\n{now}", path.display()));
         }
     }

@@ -44,3 +44,14 @@ impl Drop for Buffer {
         LIVE_BYTES.fetch_sub(self.len, Relaxed);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn refuses_before_it_allocates() {
+        let cause = Buffer::zeroed(TOTAL_TENSOR_BYTES + 1).err().unwrap();
+        assert_eq!(cause.message, "the tensors in use would pass the total memory limit of 2048 MiB");
+    }
+}
