@@ -48,6 +48,18 @@ pub const FOLDED_BYTES: usize = 64 * MIB;
 /// Calls of Relay functions that have not returned yet. Tail calls do not count.
 pub const CALL_DEPTH: usize = 1_000_000;
 
+/// Expressions that one pass copies in order to inline or lift functions.
+pub const COPIED_NODES: usize = 2_000_000;
+
+/// The Python text of one dataflow pattern.
+pub const PATTERN_BYTES: usize = 64 * 1024;
+
+/// Terms and list items worked through to build one pattern from its text.
+pub const PATTERN_STEPS: usize = 100_000;
+
+/// Comparisons in matching one pattern, on average for each node of the function.
+pub const MATCH_STEPS_PER_NODE: usize = 1000;
+
 /// A size as limits are stated: "512 MiB".
 pub fn in_mib(bytes: usize) -> String {
     format!("{} MiB", bytes.div_ceil(MIB))

@@ -102,6 +102,14 @@ impl Arena {
         self.op_call(id).filter(|call| call.op == op)
     }
 
+    /// What the call at `id` calls, unless that is an operator.
+    pub fn callee(&self, id: ExprId) -> Option<ExprId> {
+        match self[id] {
+            Expr::Call(Call { callee: Callee::Expr(callee), .. }) => Some(callee),
+            _ => None,
+        }
+    }
+
     pub fn as_constant(&self, id: ExprId) -> Option<&Tensor> {
         match &self[id] {
             Expr::Constant(constant) => Some(&constant.value),

@@ -3,6 +3,7 @@
 mod arena;
 mod attrs;
 mod expr;
+mod forest;
 mod module;
 mod scopes;
 mod types;
@@ -12,10 +13,11 @@ pub use arena::{Arena, ExprId, IdMap, IdSet, Origin, Step};
 pub(crate) use attrs::attrs;
 pub use attrs::{AttrValue, Attrs};
 pub use expr::{Call, Callee, Clause, Constant, Expr, Function, OpCall, Pattern, Var};
+pub use forest::{DisjointSets, PostDominators};
 pub use module::{Constructor, Module, TypeDef, Typed, Types};
 pub use scopes::{ScopeId, Scopes};
 pub use types::{Dim, FuncType, TensorType, Type};
-pub use walk::{free_vars, post_order, post_order_where, use_counts};
+pub use walk::{free_vars, let_bindings, post_order, post_order_where, use_counts};
 
 /// A name without its `%` or `@`.
 pub type Name = std::sync::Arc<str>;

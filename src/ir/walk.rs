@@ -43,6 +43,12 @@ pub fn use_counts(arena: &Arena, roots: &[ExprId]) -> IdMap<usize> {
     counts
 }
 
+/// The variable and the value of each `let` among `nodes`.
+pub fn let_bindings(arena: &Arena, nodes: &[ExprId]) -> Vec<(ExprId, ExprId)> {
+    let binding = |&id: &ExprId| if let Expr::Let { var, value, .. } = arena[id] { Some((var, value)) } else { None };
+    nodes.iter().filter_map(binding).collect()
+}
+
 /// The variables that `root` uses but does not bind, in order of first use.
 pub fn free_vars(arena: &Arena, root: ExprId) -> Vec<ExprId> {
     let mut nodes = post_order(arena, &[root]);

@@ -124,6 +124,12 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// `old` with these children, in the order of `Expr::children`.
+    pub fn with_children(&mut self, old: ExprId, children: &[ExprId]) -> ExprId {
+        let mut children = children.iter();
+        self.rebuild(old, &mut |child| children.next().copied().unwrap_or(child))
+    }
+
     /// Calls an operator; attributes left out take their defaults. An ill-typed call is an error.
     pub fn call(&mut self, op: &str, args: &[ExprId], attrs: Attrs) -> Result<ExprId> {
         let span = self.origin.span;

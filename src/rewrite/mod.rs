@@ -1,11 +1,16 @@
 //! What passes are made of: a builder that keeps provenance and remarks, and the drivers that run on it.
 
 mod builder;
+mod copy;
+pub mod pattern;
 mod remark;
 mod rules;
 mod transform;
+mod words;
 
 pub use builder::Builder;
+pub use copy::Copier;
 pub use remark::{Fix, FixAction, Remark, RemarkKind};
 pub use rules::{Outcome, Rule, Site, apply_rules};
 pub use transform::{Mapping, map_functions, substitute, transform, transform_where};
+pub use words::list_in_words;
