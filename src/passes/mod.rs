@@ -12,6 +12,7 @@ mod quantize;
 pub use call::PassCall;
 pub use def::{Numerics, OptionDef, OptionKind, PassDef, Settings};
 pub use load::{Setup, StandIn};
+pub use offload::{PRESETS, Preset};
 pub use pipeline::{Pipeline, Stage};
 
 use crate::diagnostic::{Result, error, suggestion};

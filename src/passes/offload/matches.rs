@@ -1,0 +1,127 @@
+//! Finds the matches of one pattern that can become functions, from the result backwards as TVM does.
+
+use crate::diagnostic::Result;
+use crate::ir::{Expr, ExprId, IdSet, post_order, post_order_where};
+use crate::rewrite::pattern::{Dataflow, Match, Matcher, Mismatch, Pattern};
+use crate::rewrite::{Builder, Fix, Remark};
+
+pub struct Group {
+    /// Counts the matches, also those that were rejected. It goes into the parameters' names.
+    pub number: usize,
+    pub inputs: Vec<ExprId>,
+    /// Children first, so the root is the last.
+    pub members: Vec<ExprId>,
+}
+
+/// A place where the pattern's last operator stands but the rest does not fit.
+pub struct NearMiss {
+    pub root: ExprId,
+    /// Of the misses of several patterns at one root, that with the most progress is reported.
+    pub progress: usize,
+    pub remark: Remark,
+}
+
+#[derive(Default)]
+pub struct Matches {
+    pub groups: Vec<Group>,
+    pub misses: Vec<NearMiss>,
+}
+
+pub fn find(b: &Builder, function: ExprId, name: &str, pattern: &Pattern) -> Result<Matches> {
+    let graph = Dataflow::new(b, function);
+    let type_of = |id| b.ty(id).ok();
+    let mut matcher = Matcher::new(pattern, &graph, &type_of);
+    let is_composite =
+        |id| b.as_function(id).is_some_and(|inner| inner.attrs.find("PartitionedFromPattern").is_some());
+    let earlier: Vec<_> = graph.order.iter().copied().filter(|&id| is_composite(id)).collect();
+    let merged_before = IdSet::from_iter(post_order(b, &earlier));
+
+    let mut found = Matches::default();
+    let mut claimed = IdSet::default();
+    let mut count = 0;
+    for &root in graph.order.iter().rev() {
+        if b[root].is_atom()
+            || b.as_function(root).is_some()
+            || claimed.contains(&root)
+            || merged_before.contains(&root)
+        {
+            continue;
+        }
+        match matcher.match_at(root)? {
+            Match::Found { inputs } if !inputs.contains(&root) => {
+                let boundary = IdSet::from_iter(inputs.iter().copied());
+                let mut members = post_order_where(b, &[root], &mut |id| !boundary.contains(&id));
+                matcher.spend(members.len())?;
+                members.retain(|id| !boundary.contains(id));
+                match objection(&graph, root, &members, &claimed) {
+                    Some((node, reason)) => {
+                        let message =
+                            format!("{name} matches at {}, but was not merged: {reason}.", b.describe(root));
+                        found.misses.push(NearMiss {
+                            root,
+                            progress: usize::MAX,
+                            remark: Remark::missed(node, message),
+                        });
+                    }
+                    None => {
+                        claimed.extend(&members);
+                        found.groups.push(Group { number: count, inputs, members });
+                    }
+                }
+                count += 1;
+            }
+            Match::Failed(Some(mismatch)) if mismatch.progress > 0 => {
+                found.misses.push(near_miss(b, root, name, pattern, &mismatch));
+            }
+            _ => {}
+        }
+    }
+    Ok(found)
+}
+
+/// A member that cannot move into a function, and why. One that is also used outside may, if all those uses
+/// lead back to the root: then it is computed twice.
+fn objection(
+    graph: &Dataflow,
+    root: ExprId,
+    members: &[ExprId],
+    claimed: &IdSet,
+) -> Option<(ExprId, String)> {
+    let arena = graph.arena;
+    let inside = IdSet::from_iter(members.iter().copied());
+    let is_shareable = |id| matches!(arena[id], Expr::Function(_) | Expr::Constant(_));
+    members.iter().copied().filter(|&member| member != root && !is_shareable(member)).find_map(|member| {
+        if claimed.contains(&member) {
+            return Some((member, format!("{} already belongs to a later match", arena.describe(member))));
+        }
+        let outsider =
+            graph.users(member).find(|user| !inside.contains(user) && !graph.dominates(root, *user))?;
+        let (name, user) = (arena.describe(member), arena.describe(outsider));
+        Some((member, format!("{user} also uses the result of {name}, and a composite has only one result")))
+    })
+}
+
+fn near_miss(b: &Builder, root: ExprId, name: &str, pattern: &Pattern, mismatch: &Mismatch) -> NearMiss {
+    let message = format!("{name} does not match at {}: {}.", b.describe(root), mismatch.explain(pattern, b));
+    let place = if b[mismatch.node].is_atom() { root } else { mismatch.node };
+    let fix = mismatch
+        .wanted(pattern)
+        .and_then(|wanted| pass_that_helps(b, mismatch.node, &wanted))
+        .map(Fix::run_first);
+    NearMiss { root, progress: mismatch.progress, remark: Remark::missed(place, message).with_fix(fix) }
+}
+
+/// The pass that turns `node` into one of the `wanted` kinds, or takes it out of the way.
+fn pass_that_helps(b: &Builder, node: ExprId, wanted: &str) -> Option<&'static str> {
+    let wants = |kind| wanted.split(" or ").any(|choice| choice == kind);
+    let call = b.op_call(if let Expr::Field { tuple, .. } = b[node] { tuple } else { node })?;
+    match call.op {
+        "nn.bias_add" if wants("add") => Some("CanonicalizeOps"),
+        "nn.batch_norm" if wants("add") => Some("SimplifyInference"),
+        "nn.dropout" => Some("SimplifyInference"),
+        op if wants("a constant") && call.args.iter().all(|&arg| b.as_constant(arg).is_some()) => {
+            Some(if op.starts_with("qnn.") { "FoldConstant(fold_qnn=True)" } else { "FoldConstant" })
+        }
+        _ => None,
+    }
+}
