@@ -2,6 +2,7 @@
 
 mod builder;
 mod copy;
+mod forward;
 pub mod pattern;
 mod remark;
 mod rules;
@@ -10,6 +11,7 @@ mod words;
 
 pub use builder::Builder;
 pub use copy::Copier;
+pub use forward::{Carried, Flow, Forward, rewrite_forward, with_args};
 pub use remark::{Fix, FixAction, Remark, RemarkKind};
 pub use rules::{Outcome, Rule, Site, apply_rules};
 pub use transform::{Mapping, map_functions, substitute, transform, transform_where};
