@@ -9,6 +9,8 @@ mod partition;
 mod presets;
 mod regions;
 mod repair;
+#[cfg(test)]
+mod tests;
 
 pub use presets::{PRESETS, Preset};
 

@@ -2,7 +2,7 @@
 
 use super::{Condition, Part, PartId, Parts, Pattern};
 use crate::ir::{Arena, AttrValue, ExprId, Type};
-use crate::tensor::shape_text;
+use crate::tensor::{Tensor, shape_text};
 
 /// The point at which the attempt that got furthest had to stop.
 #[derive(Clone, Debug)]
@@ -45,7 +45,10 @@ impl Mismatch {
     pub fn explain(&self, pattern: &Pattern, arena: &Arena) -> String {
         let node = arena.describe(self.node);
         match &self.cause {
-            &Cause::Kind(part) => format!("it wants {} but finds {node}", describe(&pattern.parts, part)),
+            &Cause::Kind(part) => {
+                let scalar = arena.as_constant(self.node).filter(|value| value.rank() == 0);
+                format!("it wants {} but finds {}", describe(&pattern.parts, part), scalar.map_or(node, describe_scalar))
+            }
             Cause::Count { wanted, actual } => {
                 format!(
                     "it lists {wanted} operand{} for {node}, which has {actual}",
@@ -70,6 +73,10 @@ impl Mismatch {
             Cause::NotDominated => format!("the result of {node} is also used outside the match"),
         }
     }
+}
+
+fn describe_scalar(value: &Tensor) -> String {
+    format!("the {} constant {}", value.dtype(), value.float(0) as f32)
 }
 
 fn describe_condition(condition: &Condition) -> String {
@@ -114,7 +121,7 @@ fn describe_kind(part: &Part, is_callee: bool) -> String {
         Part::Var(name) if name.is_empty() => "a variable".into(),
         Part::Var(name) => format!("%{name}"),
         Part::Constant => "a constant".into(),
-        Part::Scalar(value) => format!("the {} constant {}", value.dtype(), value.float(0)),
+        Part::Scalar(value) => describe_scalar(value),
         Part::Tuple(_) => "a tuple".into(),
         Part::Field { index: Some(index), .. } => format!("field {index} of a tuple"),
         Part::Field { .. } => "a field of a tuple".into(),

@@ -1,9 +1,13 @@
 //! TVM's dataflow patterns: read from their Python spelling, and matched against a graph.
 
 mod dataflow;
+#[cfg(test)]
+mod fuzz;
 mod matcher;
 mod mismatch;
 mod python;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Index;
 

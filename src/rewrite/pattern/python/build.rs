@@ -82,9 +82,10 @@ impl<'a> Reader<'a> {
                     self.scopes[scope].latest = Some((part, false));
                 }
             }
-            Statement::Assign(target, term) => {
+            Statement::Assign(targets, term) => {
                 let value = self.term(term, scope)?;
-                self.assign(target, value, scope)?;
+                self.spend(targets.len() * value.size())?;
+                targets.iter().try_for_each(|target| self.assign(target, value.clone(), scope))?;
             }
             Statement::Def(name, function) => {
                 _ = self.scopes[scope].names.insert(name, Value::Function(function, scope))

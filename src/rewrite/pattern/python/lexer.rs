@@ -23,10 +23,7 @@ pub struct Token<'a> {
     pub indent: usize,
 }
 
-const SYMBOLS: &[&str] = &[
-    "==", "!=", "|=", "+=", "->", "(", ")", "[", "]", "{", "}", ",", ":", ".", "=", "|", "+", "-", "*", "/",
-    "@",
-];
+const PAIRS: &[&str] = &["==", "!=", "|=", "+=", "->"];
 
 /// The last two tokens are always `Break` and `End`.
 pub fn tokens(source: &str) -> Result<Vec<Token<'_>>> {
@@ -84,8 +81,8 @@ fn token(text: &str, first: char) -> Result<(Kind<'_>, usize)> {
     } else if first == ';' {
         Ok((Kind::Break, 1))
     } else {
-        let symbol = SYMBOLS.iter().find(|&symbol| text.starts_with(symbol));
-        symbol.map(|symbol| (Kind::Word(symbol), symbol.len())).ok_or_else(|| error!("unexpected `{first}`"))
+        let length = if PAIRS.iter().any(|pair| text.starts_with(pair)) { 2 } else { first.len_utf8() };
+        Ok((Kind::Word(&text[..length]), length))
     }
 }
 

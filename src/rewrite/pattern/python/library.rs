@@ -84,8 +84,9 @@ pub static FUNCTIONS: &[Builtin] = &[
         Ok(Value::Type(Type::Tuple(args[0].items()?.iter().map(Value::ty).collect::<Result<_>>()?)))
     }),
     value("Any", &[], |_| Ok(Value::AnySize)),
-    value("range", &["stop"], |args| {
-        let indices = (0..args[0].int()?).take(LIST_ITEMS);
+    value("range", &["start", "stop?"], |args| {
+        let indices = if args[1].is_none() { 0..args[0].int()? } else { args[0].int()?..args[1].int()? };
+        let indices = indices.take(LIST_ITEMS);
         Value::list(indices.map(|index| Value::Plain(index.into())).collect())
     }),
 ];

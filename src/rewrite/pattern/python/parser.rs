@@ -131,6 +131,8 @@ impl<'t, 'a> Parser<'t, 'a> {
                 self.term()?;
             }
             Ok(Some(Statement::Def(name, Function { params, body: self.block(indent)? })))
+        } else if self.eat("class") {
+            self.class(indent).map(Some)
         } else if self.eat("if") {
             self.conditional(indent).map(Some)
         } else if self.eat("for") {
@@ -138,6 +140,29 @@ impl<'t, 'a> Parser<'t, 'a> {
             Ok(Some(Statement::For(target, items, self.block(indent)?)))
         } else {
             self.simple_statement()
+        }
+    }
+
+    /// A `DFPatternCallback` builds its pattern in `__init__`. The rest of the class can be any Python.
+    fn class(&mut self, indent: usize) -> Result<Statement<'a>> {
+        let at = self.peek().at;
+        self.skip_statement();
+        let mut constructor = None;
+        while self.peek().kind == Kind::Break || self.peek().indent > indent {
+            let next = self.tokens.get(self.position + 1);
+            if self.word() == "def" && next.is_some_and(|next| next.kind == Kind::Word("__init__")) {
+                self.deepen()?;
+                constructor = self.statement()?;
+            } else {
+                self.position += 1;
+            }
+        }
+        constructor.ok_or_else(|| error!("this class has no `__init__` that could build a pattern").at(at))
+    }
+
+    fn skip_statement(&mut self) {
+        while !self.at_break() {
+            self.position += 1;
         }
     }
 
@@ -163,9 +188,7 @@ impl<'t, 'a> Parser<'t, 'a> {
 
     fn simple_statement(&mut self) -> Result<Option<Statement<'a>>> {
         if matches!(self.word(), "import" | "from" | "@" | "pass" | "assert" | "super") {
-            while !self.at_break() {
-                self.position += 1;
-            }
+            self.skip_statement();
             return Ok(None);
         }
         let returns = self.eat("return");
@@ -174,9 +197,13 @@ impl<'t, 'a> Parser<'t, 'a> {
         let statement = if returns {
             Statement::Return(first)
         } else if self.eat("=") {
-            Statement::Assign(first, self.sequence(&Self::term)?)
+            let (mut targets, mut value) = (vec![first], self.sequence(&Self::term)?);
+            while self.eat("=") {
+                targets.push(std::mem::replace(&mut value, self.sequence(&Self::term)?));
+            }
+            Statement::Assign(targets, value)
         } else if self.eat("|=") || self.eat("+=") {
-            Statement::Assign(first.clone(), binary(&operator[..1], first, self.term()?, at))
+            Statement::Assign(vec![first.clone()], binary(&operator[..1], first, self.term()?, at))
         } else {
             Statement::Term(first)
         };
@@ -312,6 +339,9 @@ impl<'t, 'a> Parser<'t, 'a> {
             &Kind::Float(value) => Form::Literal(if negative { -value } else { value }.into()),
             _ if negative => return Err(error!("only a number can be negated").at(at)),
             Kind::Str(text) => Form::Literal(text.as_str().into()),
+            Kind::Word("f") if matches!(self.peek().kind, Kind::Str(_)) => {
+                return Err(error!("f-strings are not read here; join strings with `+`").at(at));
+            }
             Kind::Word("None") => Form::Literal(AttrValue::None),
             &Kind::Word(word @ ("True" | "False")) => Form::Literal((word == "True").into()),
             Kind::Word("(") => return self.bracketed(")", true),

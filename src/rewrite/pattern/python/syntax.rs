@@ -6,7 +6,7 @@ use crate::ir::AttrValue;
 #[derive(Clone, Debug)]
 pub enum Statement<'a> {
     Term(Term<'a>),
-    Assign(Term<'a>, Term<'a>),
+    Assign(Vec<Term<'a>>, Term<'a>),
     Return(Term<'a>),
     Def(&'a str, Function<'a>),
     If(Term<'a>, Vec<Statement<'a>>, Vec<Statement<'a>>),
