@@ -4,22 +4,23 @@ import { instantiate, isRelayError, utf8 } from "./instance.js";
 /** @import { Program, Relay } from "./api.js" */
 
 /** Wraps calls into one instance, so that after a trap they fail at once and do not read damaged memory. */
-function createGuard() {
+class Guard {
   /** @type {unknown} */
-  let crash;
-  /** @template T @param {() => T} call */
-  return (call) => {
-    if (crash) throw new Error("this instance has crashed; call load() for a fresh one", { cause: crash });
+  crash;
+
+  /** @template T @param {() => T} action */
+  call(action) {
+    if (this.crash) throw new Error("this instance has crashed; call load() for a fresh one", { cause: this.crash });
     try {
-      return call();
+      return action();
     } catch (error) {
-      if (!isRelayError(error)) crash = error;
+      if (!isRelayError(error)) this.crash = error;
       throw error;
     }
-  };
+  }
 }
 
-/** @param {import("./wasm/relay.js").Program} prepared @param {ReturnType<typeof createGuard>} guard @returns {Program} */
+/** @param {import("./wasm/relay.js").Program} prepared @param {Guard} guard @returns {Program} */
 function wrapProgram(prepared, guard) {
   let disposed = false;
   return {
@@ -27,10 +28,10 @@ function wrapProgram(prepared, guard) {
     run(inputs = {}) {
       if (disposed) throw new TypeError("the program has been disposed");
       const entries = Object.entries(inputs);
-      return guard(() => prepared.run(entries));
+      return guard.call(() => prepared.run(entries));
     },
     dispose() {
-      if (!disposed) guard(() => prepared.free());
+      if (!disposed && !guard.crash) guard.call(() => prepared.free());
       disposed = true;
     },
   };
@@ -39,15 +40,15 @@ function wrapProgram(prepared, guard) {
 /** @returns {Promise<Relay>} */
 export async function load() {
   const wasm = await instantiate();
-  const guard = createGuard();
+  const guard = new Guard();
   return {
     optimize(source, passes = []) {
       const text = utf8(source);
-      return guard(() => wasm.optimize(text, passes));
+      return guard.call(() => wasm.optimize(text, passes));
     },
     prepare(source, { passes = [], backend = "simd" } = {}) {
       const text = utf8(source);
-      return guard(() => wrapProgram(new wasm.Program(text, passes, String(backend)), guard));
+      return guard.call(() => wrapProgram(new wasm.Program(text, passes, String(backend)), guard));
     },
   };
 }

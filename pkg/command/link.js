@@ -7,7 +7,8 @@ import { DEFAULT_PORT, HOST } from "./serve.js";
 /** The page's address, without a fragment. @param {string} [base] */
 export function pageUrl(base = `http://${HOST}:${DEFAULT_PORT}/`) {
   const url = URL.canParse(base) ? new URL(base) : undefined;
-  if (!url?.protocol.match(/^https?:$/)) throw new UsageError(`--base must be an http or https URL, not \`${base}\``);
+  if (!url?.protocol.match(/^https?:$/))
+    throw new UsageError(`--base must be an http or https URL, not \`${base}\``);
   url.hash = "";
   return url.href;
 }

@@ -40,7 +40,12 @@ async function main(args) {
     return print(`relay-playground ${version}`);
   }
   if (name === "serve") {
-    const port = numberOption(flags, "port", "from 0 to 65535", (n) => Number.isInteger(n) && n >= 0 && n < 65536);
+    const port = numberOption(
+      flags,
+      "port",
+      "from 0 to 65535",
+      (n) => Number.isInteger(n) && n >= 0 && n < 65536,
+    );
     return print(await serve(port));
   }
   const wasm = await instantiate();
@@ -55,7 +60,11 @@ function fail(error) {
   process.exitCode = error instanceof Failure ? error.status : 1;
   if (error instanceof Reported) return;
   if (error instanceof Failure || isRelayError(error)) say("error", error.message);
-  else say("error", `Relay Playground crashed. That is a bug; please report it with your input.\n${Object(error).stack}`);
+  else
+    say(
+      "error",
+      `Relay Playground crashed. That is a bug; please report it with your input.\n${Object(error).stack}`,
+    );
   if (error instanceof UsageError) process.stderr.write("Try `relay-playground --help`.\n");
 }
 

@@ -51,7 +51,9 @@ export class Reporter {
     const marks = "^".repeat(Math.max(1, Math.min(place.to - place.from, rest.length - lead)));
     const gutter = " ".repeat(String(place.line).length);
     const indent = " ".repeat(opening.length + lead);
-    process.stderr.write(` ${place.line} | ${printable(text)}\n ${gutter} | ${indent}${paint(kind, marks)}\n`);
+    process.stderr.write(
+      ` ${place.line} | ${printable(text)}\n ${gutter} | ${indent}${paint(kind, marks)}\n`,
+    );
   }
 
   /** @param {Diagnostic[]} diagnostics */

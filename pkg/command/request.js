@@ -42,7 +42,9 @@ async function readBytes(wasm, path) {
   let size = 0;
   try {
     if (path !== "-") about(path, () => wasm.checkFileSize(statSync(path).size));
-    for await (const chunk of path === "-" ? process.stdin : createReadStream(path, { highWaterMark: 1 << 22 })) {
+    for await (const chunk of path === "-"
+      ? process.stdin
+      : createReadStream(path, { highWaterMark: 1 << 22 })) {
       size += chunk.length;
       about(path, () => wasm.checkFileSize(size));
       chunks.push(chunk);
@@ -56,7 +58,8 @@ async function readBytes(wasm, path) {
 /** @param {Wasm} wasm @param {string} file */
 async function openFile(wasm, file) {
   if (/^(https?:\/\/|#)/.test(file) && !existsSync(file)) {
-    if (!wasm.isRepro(utf8(file))) throw new UsageError("FILE is a URL, but no playground link: it has no #v1.… part");
+    if (!wasm.isRepro(utf8(file)))
+      throw new UsageError("FILE is a URL, but no playground link: it has no #v1.… part");
     return { name: "<link>", repro: wasm.decodeLink(file) };
   }
   const name = file === "-" ? "<stdin>" : file;
@@ -84,7 +87,12 @@ async function readTensors(wasm, args) {
 /** @param {Wasm} wasm @param {string} file @param {Flags} flags @returns {Promise<Request>} */
 export async function readRequest(wasm, file, flags) {
   const passes = (flags.pass ?? []).map((pass) => about("--pass", () => wasm.parsePass(pass), UsageError));
-  const program = numberOption(flags, "program", "a whole number from 1", (n) => Number.isInteger(n) && n >= 1 && n < 2 ** 31);
+  const program = numberOption(
+    flags,
+    "program",
+    "a whole number from 1",
+    (n) => Number.isInteger(n) && n >= 1 && n < 2 ** 31,
+  );
   const { backend } = flags;
   if (backend !== undefined && backend !== "simd" && backend !== "reference") {
     throw new UsageError(`--backend must be simd or reference, not \`${backend}\``);
@@ -97,5 +105,11 @@ export async function readRequest(wasm, file, flags) {
   repro.backend = backend ?? repro.backend;
   repro.setup.weights = { ...repro.setup.weights, ...params };
   if (program) repro.setup.program = program - 1;
-  return { name, repro, flags, params: Object.keys(params), inputs: await readTensors(wasm, flags.input ?? []) };
+  return {
+    name,
+    repro,
+    flags,
+    params: Object.keys(params),
+    inputs: await readTensors(wasm, flags.input ?? []),
+  };
 }

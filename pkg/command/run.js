@@ -22,7 +22,8 @@ function saveOutputs({ wasm }, path, outputs) {
     return save(path, wasm.writeNpz(outputs.map((tensor, index) => ({ name: `output_${index}`, tensor }))));
   }
   const [only, ...more] = outputs;
-  if (!only || more.length) throw new UsageError(`the program has ${outputs.length} outputs; save them as .npz`);
+  if (!only || more.length)
+    throw new UsageError(`the program has ${outputs.length} outputs; save them as .npz`);
   return save(path, wasm.writeNpy(only));
 }
 
@@ -38,14 +39,20 @@ export function run(work) {
   }
 
   const sampled = summary.inputs.filter((input) => input.sample).map((input) => input.name);
-  if (sampled.length) report.aside("note", `seeded samples were used for ${listNames(sampled)}; --input gives data`);
+  if (sampled.length)
+    report.aside("note", `seeded samples were used for ${listNames(sampled)}; --input gives data`);
   for (const { message, place } of result.hazards) report.aside("warning", message, place);
   // Not an aside: nobody should take made-up numbers for real ones.
   if (result.usesStandIns) {
-    report.line("warning", "the source lacks the data of some constants, so the outputs come from made-up stand-ins", null);
+    report.line(
+      "warning",
+      "the source lacks the data of some constants, so the outputs come from made-up stand-ins",
+      null,
+    );
   }
   if (flags.profile) printProfile(result);
   if (flags.output !== undefined) return saveOutputs(work, flags.output, result.outputs);
   const mark = result.usesStandIns ? " (from stand-ins)" : "";
-  for (const [index, tensor] of result.outputs.entries()) print(`output_${index}${mark}: ${work.wasm.showTensor(tensor)}`);
+  for (const [index, tensor] of result.outputs.entries())
+    print(`output_${index}${mark}: ${work.wasm.showTensor(tensor)}`);
 }

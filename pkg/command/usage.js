@@ -87,12 +87,15 @@ function tokenize(args) {
 export function parseCommandLine(args) {
   const { values: flags, positionals } = tokenize(args);
   const [name = "", ...files] = positionals;
-  if (flags.help || flags.version || name === "help") return { name: flags.version ? "version" : "help", file: "", flags };
+  if (flags.help || flags.version || name === "help")
+    return { name: flags.version ? "version" : "help", file: "", flags };
 
   const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
   const choices = `the commands are ${Object.keys(COMMANDS).join(", ")}`;
   if (!command) throw new UsageError(`${name ? `unknown command \`${name}\`` : "no command"}; ${choices}`);
-  const foreign = Object.keys(flags).find((flag) => !(flag in command.options || (command.takesFile && flag in WITH_FILE)));
+  const foreign = Object.keys(flags).find(
+    (flag) => !(flag in command.options || (command.takesFile && flag in WITH_FILE)),
+  );
   if (foreign) throw new UsageError(`\`${name}\` has no option --${foreign}`);
   if (command.takesFile && !files.length) throw new UsageError(`\`${name}\` needs a FILE, or - for stdin`);
   const extra = files[command.takesFile ? 1 : 0];
@@ -108,7 +111,8 @@ export function parseCommandLine(args) {
 export function numberOption(flags, name, expected, isValid) {
   const text = flags[name];
   if (text === undefined) return undefined;
-  if (text.trim() === "" || !isValid(Number(text))) throw new UsageError(`--${name} must be ${expected}, not \`${text}\``);
+  if (text.trim() === "" || !isValid(Number(text)))
+    throw new UsageError(`--${name} must be ${expected}, not \`${text}\``);
   return Number(text);
 }
 

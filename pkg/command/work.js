@@ -33,7 +33,8 @@ export class Work {
     const names = this.summary.inputs.map((input) => input.name);
     const known = names.length ? `its inputs are ${listNames(names)}` : "it takes none";
     if (unnamed) {
-      if (names.length !== 1) throw new UsageError(`write --input NAME=FILE, since the program has not just one input; ${known}`);
+      if (names.length !== 1)
+        throw new UsageError(`write --input NAME=FILE, since the program has not just one input; ${known}`);
       given[String(names[0])] = unnamed;
     }
     const unknown = Object.keys(given).find((name) => !names.includes(name));
@@ -68,7 +69,11 @@ export class Work {
       this.report.line(kind, message, place);
       if (!fix) continue;
       const passes = fix.passes.filter((entry) => entry.enabled).map((entry) => this.wasm.spellPass(entry));
-      this.report.line("fix", `${fix.label}: ${passes.map((spelt) => `-p ${shellWord(spelt)}`).join(" ")}`, null);
+      this.report.line(
+        "fix",
+        `${fix.label}: ${passes.map((spelt) => `-p ${shellWord(spelt)}`).join(" ")}`,
+        null,
+      );
     }
   }
 

@@ -61,7 +61,7 @@ impl Tensor {
     pub fn read(&self) -> Result<tensor::Tensor> {
         let (dtype, data) = (DType::parse(&self.dtype)?, &self.data.0);
         let classes = array_classes(dtype);
-        ensure!(ArrayBuffer::is_view(data), "the data of dtype {dtype} must be a {}", classes[0]);
+        ensure!(ArrayBuffer::is_view(data), "{dtype} data must be a typed array: {}", classes[0]);
         // The tag, unlike `instanceof`, also knows an array from another realm.
         let class = Reflect::get(data, &Symbol::to_string_tag())
             .ok()
@@ -69,7 +69,7 @@ impl Tensor {
             .unwrap_or_default();
         ensure!(
             classes.contains(&class.as_str()),
-            "the data of dtype {dtype} must be a {}, not a {class}",
+            "the class of {dtype} data must be {}, not {class}",
             classes[0]
         );
 

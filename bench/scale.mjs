@@ -1,0 +1,129 @@
+// Time and memory of parsing, inference, printing, each pass and a run, at 10,000 and 100,000 calls.
+// Exits 1 if ten times the calls take more than 15 times either, or if anything fails.
+//   --shape NAME   chain, let, tuple or diamonds; may be repeated
+//   --match REGEX  only these steps
+//   --calls N      the smaller size
+import { parseArgs } from "node:util";
+import { runInNewContext } from "node:vm";
+import { instantiate, utf8 } from "../pkg/instance.js";
+import { SHAPES } from "./graphs.mjs";
+
+const MOST_GROWTH = 15;
+const TIMEOUT_MS = 30_000;
+/** Less than this is mostly noise, and counts as this. */
+const LEAST = { ms: 10, mib: 1 };
+/** A step that seems too slow is measured again, and its least time counts. */
+const TRIES = 3;
+
+const { values: flags } = parseArgs({
+  options: {
+    shape: { type: "string", multiple: true, default: Object.keys(SHAPES) },
+    match: { type: "string", default: "" },
+    calls: { type: "string", default: "10000" },
+  },
+});
+
+const OPTIONS = {
+  MergeComposite: { patterns: [{ name: "t.add_relu", pattern: 'is_op("nn.relu")(is_op("add")(wildcard(), wildcard()))' }] },
+  AnnotateTarget: { targets: [{ name: "t", ops: ["nn.conv2d", "multiply", "add", "sigmoid"] }] },
+  ConvertLayout: { desired_layouts: { "nn.conv2d": ["NHWC", "default"] } },
+};
+/** The pass without which another has nothing to do. */
+const FOLLOWS = {
+  MergeCompilerRegions: "AnnotateTarget",
+  PartitionGraph: "MergeCompilerRegions",
+  InlineComposites: "MergeComposite",
+  DefuseOps: "FuseOps",
+  ToGraphNormalForm: "ToANormalForm",
+  QuantizeAnnotate: "QuantizePartition",
+  QuantizeCalibrate: "QuantizeAnnotate",
+  QuantizeRealize: "QuantizeCalibrate",
+};
+
+const upTo = (name) => (name ? [...upTo(FOLLOWS[name]), { name, options: OPTIONS[name] ?? {} }] : []);
+
+function check(failure) {
+  if (failure) throw new Error((failure.diagnostics?.[0] ?? failure).message);
+}
+
+function open(wasm, source, passes = []) {
+  const session = new wasm.Session(source, {});
+  check(session.summary().diagnostics.find(({ severity }) => severity === "error"));
+  check(session.setPasses(passes).failure);
+  return session;
+}
+
+function passStep(name) {
+  return (wasm, source) => {
+    const session = open(wasm, source, upTo(FOLLOWS[name]));
+    return () => check(session.setPasses(upTo(name)).failure);
+  };
+}
+
+function runStep(backend) {
+  return (wasm, source) => {
+    const session = open(wasm, source);
+    return () => {
+      const run = session.startRun(0, backend, []);
+      run.advance(Number.POSITIVE_INFINITY);
+      check(run.result(session).failure);
+    };
+  };
+}
+
+/** Each step does its preparation, and gives what is to be timed. */
+const STEPS = {
+  parse: (wasm, source) => () => wasm.countNodes(source),
+  "parse and infer": (wasm, source) => () => open(wasm, source),
+  print(wasm, source) {
+    const session = open(wasm, source);
+    return () => session.text(0, true, false);
+  },
+  "run, reference": runStep("reference"),
+  "run, simd": runStep("simd"),
+  ...Object.fromEntries((await instantiate()).catalog().passes.map(({ name }) => [name, passStep(name)])),
+};
+
+/** Processor time, which other work on the machine disturbs less than the clock, and the peak of wasm memory. */
+async function measure(step, source) {
+  const wasm = await instantiate();
+  const { memory } = await wasm.default();
+  const empty = memory.buffer.byteLength;
+  const task = () => {
+    const timed = step(wasm, source);
+    const before = process.cpuUsage();
+    timed();
+    return process.cpuUsage(before).user / 1000;
+  };
+  const ms = runInNewContext("task()", { task }, { timeout: TIMEOUT_MS });
+  return { ms, mib: (memory.buffer.byteLength - empty) / 2 ** 20 };
+}
+
+async function compare(step, sources) {
+  const least = sources.map(() => ({ ms: Number.POSITIVE_INFINITY }));
+  const growth = (unit) => least[1][unit] / Math.max(least[0][unit], LEAST[unit]);
+  // The first use of a function is slow, until V8 has optimised it.
+  await measure(step, sources[0]);
+  for (let tries = 0; tries === 0 || (tries < TRIES && growth("ms") > MOST_GROWTH); tries++) {
+    for (const [index, source] of sources.entries()) {
+      const { ms, mib } = await measure(step, source);
+      least[index] = { ms: Math.min(ms, least[index].ms), mib };
+    }
+  }
+  const cells = (unit) => `${least.map((size) => size[unit].toFixed(0).padStart(7)).join("")} ${growth(unit).toFixed(1).padStart(6)}x`;
+  return { row: `${cells("ms")}   ${cells("mib")}`, ok: Math.max(growth("ms"), growth("mib")) <= MOST_GROWTH };
+}
+
+const sizes = [Number(flags.calls), 10 * Number(flags.calls)];
+let failures = 0;
+for (const shape of flags.shape) {
+  const sources = sizes.map((calls) => utf8(SHAPES[shape](calls)));
+  console.log(`\n${`${shape}, ${sizes.join(" and ")} calls`.padEnd(38)}${"ms".padStart(8)}${"MiB".padStart(25)}`);
+  for (const [name, step] of Object.entries(STEPS).filter(([name]) => name.match(flags.match))) {
+    const { row, ok } = await compare(step, sources).catch((error) => ({ row: error.message.slice(0, 150) }));
+    console.log(`${name.padEnd(32)}${row}${ok ? "" : "  FAILS"}`);
+    if (!ok) failures++;
+  }
+}
+console.log(`\n${failures} steps fail`);
+process.exitCode = failures ? 1 : 0;
