@@ -56,4 +56,7 @@ mod wasm;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod file_tests;
 
+#[cfg(test)]
+mod manual_tests;
+
 pub use api::{Backend, Diagnostic, Error, Input, Program, Tensor, optimize, prepare};

@@ -78,3 +78,13 @@ fn the_pass_page_is_current() {
     }
     expect_file!["../docs/passes.md"].assert_eq(&page);
 }
+
+#[test]
+fn the_limit_page_states_every_limit() {
+    let page = include_str!("../docs/limits.md");
+    for definition in include_str!("limits.rs").lines().filter_map(|line| line.strip_prefix("pub const ")) {
+        let (name, value) = definition.trim_end_matches(';').split_once(": usize = ").unwrap();
+        let cells = format!("| {} | `{name}` |", value.replace(" * MIB", " MiB").replace('_', ","));
+        assert!(page.contains(&cells), "docs/limits.md has no row with {cells}");
+    }
+}

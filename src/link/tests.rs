@@ -1,1 +1,135 @@
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use miniz_oxide::deflate::compress_to_vec_zlib;
+use proptest::prelude::*;
 
+use super::*;
+use crate::fuzz;
+use crate::limits::{LINK_BYTES, REPRO_BYTES};
+use crate::samples::{Sample, Source};
+use crate::tensor::{DType, Tensor};
+
+fn fixture(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/tests/fixtures/links/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+fn link_of(json: &[u8]) -> String {
+    format!("#v1.{}.end", URL_SAFE_NO_PAD.encode(compress_to_vec_zlib(json, 1)))
+}
+
+fn refusal<T>(outcome: Result<T>) -> String {
+    outcome.err().unwrap().message
+}
+
+#[test]
+fn a_link_and_a_file_hold_the_same() {
+    let file = write_file(&read_file(fixture("v1.relay.json").as_bytes()).unwrap()).unwrap();
+    let link = write_link(&read_file(&file).unwrap()).unwrap();
+    for link in [link, fixture("v1.url")] {
+        assert_eq!(write_file(&read_link(&link).unwrap()).unwrap(), file);
+    }
+}
+
+#[test]
+fn options_are_spelt_out_and_a_wrong_pass_is_kept() {
+    let entry = |name: &str| PassEntry { name: name.into(), options: Map::new(), enabled: true };
+    let repro = Repro { passes: vec![entry("FoldConstant"), entry("Nonsense")], ..Repro::default() };
+    let passes = read_link(&write_link(&repro).unwrap()).unwrap().passes;
+    assert_eq!(passes[0].options["fold_qnn"], false);
+    assert_eq!(passes[1], entry("Nonsense"));
+}
+
+#[test]
+fn a_link_survives_mail() {
+    let link = fixture("v1.url");
+    let mailed = format!("  {}\r\n{}).\n", &link[..72], link[72..].trim_end());
+    assert!(is_link(&mailed));
+    assert_eq!(read_link(&mailed).unwrap().source, read_link(&link).unwrap().source);
+}
+
+#[test]
+fn a_source_is_not_taken_for_a_link_or_a_file() {
+    for source in ["#[version = \"0.0.5\"]", "# v1.0 of the model", "{\"output\": \"def @main\"}", ""] {
+        assert!(!is_link(source) && !is_file(source.as_bytes()), "{source}");
+    }
+}
+
+#[test]
+fn says_what_is_wrong_with_a_link() {
+    let link = fixture("v1.url");
+    assert_eq!(refusal(read_link(&link[..200])), "the link is cut short: it should end in `.end`");
+    assert_eq!(
+        refusal(read_link(&format!("{}{}", &link[..200], &link[204..]))),
+        "the link is damaged: some of its characters are missing or changed"
+    );
+    assert_eq!(
+        refusal(read_link("#v2.anything")),
+        "the link has format version 2, and this Relay Playground reads up to 1; open it in a newer one"
+    );
+    assert_eq!(refusal(read_link("https://example.org/#top")), "this is not a Relay Playground link");
+}
+
+#[test]
+fn says_what_is_wrong_with_a_file() {
+    let file = fixture("v1.relay.json");
+    assert!(refusal(read_file(&file.as_bytes()[..100])).starts_with("the repro file is damaged: EOF"));
+    let newer = br#"{"format": "relay-playground-repro", "version": 7, "source": {}}"#;
+    assert!(refusal(read_file(newer)).starts_with("the repro file has format version 7"));
+}
+
+#[test]
+fn refuses_what_passes_a_limit() {
+    let noise = Sample::named("noise", 0.0, 255.0).tensor(&crate::ir::TensorType::new(DType::UInt8, [70_000.into()]));
+    let mut repro = Repro::default();
+    repro.setup.inputs.insert("x".into(), Source::Given(noise.unwrap()));
+    assert_eq!(refusal(write_link(&repro)), "this passes the link length limit of 60000 characters; save a repro file");
+    assert_eq!(read_file(&write_file(&repro).unwrap()).unwrap().setup.inputs, repro.setup.inputs);
+
+    let bomb = link_of(&vec![b' '; LINK_BYTES + 1]);
+    assert_eq!(refusal(read_link(&bomb)), "unpacked, the link passes the link size limit of 16 MiB");
+    assert_eq!(refusal(read_file(&vec![0; REPRO_BYTES + 1])), "the repro passes the repro size limit of 384 MiB");
+}
+
+/// What is read from damaged text can be written and read again.
+fn check_damaged(outcome: Result<Repro>) {
+    match outcome.and_then(|repro| write_file(&repro)) {
+        Ok(file) => assert_eq!(write_file(&read_file(&file).unwrap()).unwrap(), file),
+        Err(cause) => assert!(!cause.message.is_empty()),
+    }
+}
+
+const SPELLINGS: [&str; 3] = [
+    "mod = tvm.relay.transform.FoldConstant(fold_qnn=True)(mod)  # fold",
+    "ConvertLayout({'nn.conv2d': [\"NHWC\", '''default'''], \"\\u00e9\\n\": (1, -2.5e3, None)})",
+    "Sequential([InferType(), transform.FuseOps(2), relay.quantize.quantize(mod, params)])",
+];
+
+proptest! {
+    #![proptest_config(fuzz::config())]
+
+    #[test]
+    fn ranges_and_data_come_back_bit_for_bit(seed: u32, low in -1e30..1e30, high in -1e-9..1e-9, bytes: [u8; 8]) {
+        let mut repro = Repro::default();
+        repro.setup.inputs.insert("x".into(), Sample { seed, low, high, any_size: 1 }.into());
+        repro.setup.inputs.insert("y".into(), Source::Given(Tensor::from_bytes(DType::Float32, &[2], &bytes).unwrap()));
+        assert_eq!(read_link(&write_link(&repro).unwrap()).unwrap().setup.inputs, repro.setup.inputs);
+    }
+
+    #[test]
+    fn fuzz_link(bytes in fuzz::damaged(vec![fixture("v1.url").into()])) {
+        check_damaged(read_link(&String::from_utf8_lossy(&bytes)));
+    }
+
+    #[test]
+    fn fuzz_link_content(json in fuzz::damaged(vec![fixture("v1.relay.json").into()])) {
+        check_damaged(read_link(&link_of(&json)));
+    }
+
+    #[test]
+    fn fuzz_pass_spelling(bytes in fuzz::damaged(SPELLINGS.map(Vec::from).into())) {
+        let text = String::from_utf8_lossy(&bytes);
+        for call in PassCall::find_in_python(&text).unwrap_or_default().into_iter().chain(PassCall::parse(&text)) {
+            assert_eq!(PassEntry::from(PassCall::parse(&call.to_string()).unwrap()), PassEntry::from(call));
+        }
+    }
+}
