@@ -37,7 +37,10 @@ export const SHAPES = {
   chain: (calls) => chain(calls, (i) => `%${i}`, ""),
   let: (calls) => chain(calls, (i) => `%v${i}`, "let "),
   tuple: (calls) =>
-    main(lines(calls, (i) => `%${i} = ${pick(FLOAT_STEPS, i)("%x")};`), `(${lines(calls, (i) => `%${i},`)})`),
+    main(
+      lines(calls, (i) => `%${i} = ${pick(FLOAT_STEPS, i)("%x")};`),
+      `(${lines(calls, (i) => `%${i},`)})`,
+    ),
   diamonds(calls) {
     const count = Math.floor(calls / 3);
     return main(lines(count, diamond), `%${3 * count - 1}`);

@@ -24,7 +24,9 @@ const { values: flags } = parseArgs({
 });
 
 const OPTIONS = {
-  MergeComposite: { patterns: [{ name: "t.add_relu", pattern: 'is_op("nn.relu")(is_op("add")(wildcard(), wildcard()))' }] },
+  MergeComposite: {
+    patterns: [{ name: "t.add_relu", pattern: 'is_op("nn.relu")(is_op("add")(wildcard(), wildcard()))' }],
+  },
   AnnotateTarget: { targets: [{ name: "t", ops: ["nn.conv2d", "multiply", "add", "sigmoid"] }] },
   ConvertLayout: { desired_layouts: { "nn.conv2d": ["NHWC", "default"] } },
 };
@@ -110,15 +112,21 @@ async function compare(step, sources) {
       least[index] = { ms: Math.min(ms, least[index].ms), mib };
     }
   }
-  const cells = (unit) => `${least.map((size) => size[unit].toFixed(0).padStart(7)).join("")} ${growth(unit).toFixed(1).padStart(6)}x`;
-  return { row: `${cells("ms")}   ${cells("mib")}`, ok: Math.max(growth("ms"), growth("mib")) <= MOST_GROWTH };
+  const cells = (unit) =>
+    `${least.map((size) => size[unit].toFixed(0).padStart(7)).join("")} ${growth(unit).toFixed(1).padStart(6)}x`;
+  return {
+    row: `${cells("ms")}   ${cells("mib")}`,
+    ok: Math.max(growth("ms"), growth("mib")) <= MOST_GROWTH,
+  };
 }
 
 const sizes = [Number(flags.calls), 10 * Number(flags.calls)];
 let failures = 0;
 for (const shape of flags.shape) {
   const sources = sizes.map((calls) => utf8(SHAPES[shape](calls)));
-  console.log(`\n${`${shape}, ${sizes.join(" and ")} calls`.padEnd(38)}${"ms".padStart(8)}${"MiB".padStart(25)}`);
+  console.log(
+    `\n${`${shape}, ${sizes.join(" and ")} calls`.padEnd(38)}${"ms".padStart(8)}${"MiB".padStart(25)}`,
+  );
   for (const [name, step] of Object.entries(STEPS).filter(([name]) => name.match(flags.match))) {
     const { row, ok } = await compare(step, sources).catch((error) => ({ row: error.message.slice(0, 150) }));
     console.log(`${name.padEnd(32)}${row}${ok ? "" : "  FAILS"}`);

@@ -10,7 +10,8 @@ class Guard {
 
   /** @template T @param {() => T} action */
   call(action) {
-    if (this.crash) throw new Error("this instance has crashed; call load() for a fresh one", { cause: this.crash });
+    if (this.crash)
+      throw new Error("this instance has crashed; call load() for a fresh one", { cause: this.crash });
     try {
       return action();
     } catch (error) {

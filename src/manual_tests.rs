@@ -42,7 +42,13 @@ fn the_operator_page_is_current() {
         ops::all().count()
     );
     for family in ops::families() {
-        write!(page, "\n## {}\n{}", family.title, table_head(&["Operator", "Attributes", "Fusion", "Result"])).unwrap();
+        write!(
+            page,
+            "\n## {}\n{}",
+            family.title,
+            table_head(&["Operator", "Attributes", "Fusion", "Result"])
+        )
+        .unwrap();
         page.extend(family.ops.iter().map(describe_operator));
     }
     expect_file!["../docs/operators.md"].assert_eq(&page);

@@ -79,15 +79,22 @@ fn says_what_is_wrong_with_a_file() {
 
 #[test]
 fn refuses_what_passes_a_limit() {
-    let noise = Sample::named("noise", 0.0, 255.0).tensor(&crate::ir::TensorType::new(DType::UInt8, [70_000.into()]));
+    let noise =
+        Sample::named("noise", 0.0, 255.0).tensor(&crate::ir::TensorType::new(DType::UInt8, [70_000.into()]));
     let mut repro = Repro::default();
     repro.setup.inputs.insert("x".into(), Source::Given(noise.unwrap()));
-    assert_eq!(refusal(write_link(&repro)), "this passes the link length limit of 60000 characters; save a repro file");
+    assert_eq!(
+        refusal(write_link(&repro)),
+        "this passes the link length limit of 60000 characters; save a repro file"
+    );
     assert_eq!(read_file(&write_file(&repro).unwrap()).unwrap().setup.inputs, repro.setup.inputs);
 
     let bomb = link_of(&vec![b' '; LINK_BYTES + 1]);
     assert_eq!(refusal(read_link(&bomb)), "unpacked, the link passes the link size limit of 16 MiB");
-    assert_eq!(refusal(read_file(&vec![0; REPRO_BYTES + 1])), "the repro passes the repro size limit of 384 MiB");
+    assert_eq!(
+        refusal(read_file(&vec![0; REPRO_BYTES + 1])),
+        "the repro passes the repro size limit of 384 MiB"
+    );
 }
 
 /// What is read from damaged text can be written and read again.

@@ -14,7 +14,11 @@ test("the public surface is what the manual lists", async () => {
 });
 
 test("a pass is a name, Python's spelling or an object", () => {
-  const spellings = ["FoldConstant", "relay.transform.FoldConstant(True)", { name: "FoldConstant", options: { fold_qnn: true } }];
+  const spellings = [
+    "FoldConstant",
+    "relay.transform.FoldConstant(True)",
+    { name: "FoldConstant", options: { fold_qnn: true } },
+  ];
   for (const pass of spellings) assert.match(relay.optimize(ADD_THREE, [pass]), /add\(%x, 3i16/);
   assert.match(relay.optimize(ADD_THREE), /add\(1i16/);
 });
@@ -29,9 +33,18 @@ test("both back ends run on given inputs", () => {
 
 test("every dtype goes in and comes out, also from the middle of a buffer", () => {
   const classes = {
-    bool: Uint8Array, int8: Int8Array, int16: Int16Array, int32: Int32Array, int64: BigInt64Array,
-    uint8: Uint8Array, uint16: Uint16Array, uint32: Uint32Array, uint64: BigUint64Array,
-    float16: Uint16Array, float32: Float32Array, float64: Float64Array,
+    bool: Uint8Array,
+    int8: Int8Array,
+    int16: Int16Array,
+    int32: Int32Array,
+    int64: BigInt64Array,
+    uint8: Uint8Array,
+    uint16: Uint16Array,
+    uint32: Uint32Array,
+    uint64: BigUint64Array,
+    float16: Uint16Array,
+    float32: Float32Array,
+    float64: Float64Array,
   };
   for (const [dtype, Class] of Object.entries(classes)) {
     const program = relay.prepare(`def @main(%x: Tensor[(?), ${dtype}]) { (%x, (%x,)) }`);
@@ -54,7 +67,9 @@ test("a diagnostic counts lines from 1 and columns in UTF-16 units", () => {
       assert.ok(error instanceof Error);
       assert.equal(error.name, "RelayError");
       assert.match(error.message, /^line 2, column 12: .*nn\.reluu/);
-      assert.deepEqual(error.diagnostics, [{ message: error.message.replace(/^.*?: /, ""), line: 2, column: 12 }]);
+      assert.deepEqual(error.diagnostics, [
+        { message: error.message.replace(/^.*?: /, ""), line: 2, column: 12 },
+      ]);
       return true;
     },
   );
@@ -93,7 +108,12 @@ test("a disposed program says so", () => {
 test("after a crash an instance refuses calls, and load gives a fresh one", async () => {
   const doomed = await load();
   const program = doomed.prepare(ADD_THREE);
-  const x = { ...matrix, get dtype() { throw new RangeError("thrown through the wasm"); } };
+  const x = {
+    ...matrix,
+    get dtype() {
+      throw new RangeError("thrown through the wasm");
+    },
+  };
   assert.throws(() => program.run({ x }), RangeError);
   assert.throws(() => doomed.optimize(ADD_THREE), /call load\(\)/);
   program.dispose();

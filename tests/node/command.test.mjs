@@ -33,7 +33,10 @@ test("opt prints IR on stdout, and remarks on stderr when asked", () => {
   assert.equal(plain.stderr, "");
   const explained = succeeds(["opt", "-", "-p", "FoldConstant(fold_qnn=True)", "--remarks"], ADD_THREE);
   assert.equal(explained.stdout, plain.stdout);
-  assert.match(explained.stderr, /^pass: FoldConstant\(fold_qnn=True\) changed the program\n<stdin>:2:\d+: applied: /);
+  assert.match(
+    explained.stderr,
+    /^pass: FoldConstant\(fold_qnn=True\) changed the program\n<stdin>:2:\d+: applied: /,
+  );
 });
 
 test("the output of opt is an input of run", () => {
@@ -62,11 +65,15 @@ test("a name picks one tensor of a file, for an input or a weight", () => {
 });
 
 test("results from stand-ins are marked, also after opt and with --quiet", () => {
-  const source = "def @main(%x: Tensor[(2, 3), int16]) { add(%x, meta[relay.Constant][0] /* ty=Tensor[(2, 3), int16] */) }";
+  const source =
+    "def @main(%x: Tensor[(2, 3), int16]) { add(%x, meta[relay.Constant][0] /* ty=Tensor[(2, 3), int16] */) }";
   const { stdout, stderr } = succeeds(["run", "-", "--quiet"], succeeds(["opt", "-"], source).stdout);
   assert.match(stdout, /^output_0 \(from stand-ins\)/);
   assert.match(stderr, /^warning: .*made-up stand-ins\n$/);
-  assert.match(succeeds(["run", "-", "--params", `meta[relay.Constant][0]=${matrix}`], source).stdout, /^output_0: /);
+  assert.match(
+    succeeds(["run", "-", "--params", `meta[relay.Constant][0]=${matrix}`], source).stdout,
+    /^output_0: /,
+  );
 });
 
 test("--profile names each kernel and its line", () => {
@@ -103,7 +110,10 @@ test("a source cannot send escape codes to the terminal", () => {
 test("wrong data exits 1", () => {
   const cases = [
     [["run", program, "--input", `x=${fixture("tensors/complex.npy")}`], /complex\.npy: NumPy's dtype `<c8`/],
-    [["run", write("flat.relay", "def @main(%x: Tensor[(6), int8]) { %x }"), "--input", matrix], /\(6\), int8.*\(2, 3\), int16/],
+    [
+      ["run", write("flat.relay", "def @main(%x: Tensor[(6), int8]) { %x }"), "--input", matrix],
+      /\(6\), int8.*\(2, 3\), int16/,
+    ],
     [["run", "https://example.org/#v1.abc"], /cut short/],
     [["run", write("endless.relay", ENDLESS), "--timeout", "0.2"], /--timeout of 0.2 s/],
   ];

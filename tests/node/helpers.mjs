@@ -32,7 +32,10 @@ export function write(name, content) {
 /** Runs the command in `scratch`, with `input` on stdin. */
 export function command(args, input = "", env = {}) {
   const options = { cwd: scratch, input, encoding: "utf8", maxBuffer: 1 << 28 };
-  return spawnSync(process.execPath, [COMMAND, ...args], { ...options, env: { PATH: process.env.PATH, ...env } });
+  return spawnSync(process.execPath, [COMMAND, ...args], {
+    ...options,
+    env: { PATH: process.env.PATH, ...env },
+  });
 }
 
 /** The URL that a starting `serve` prints. */

@@ -15,7 +15,9 @@ const installed = join(scratch, "node_modules/.bin/relay-playground");
 const [{ filename }] = JSON.parse(run("npm", "pack", ROOT, "--ignore-scripts", "--json"));
 write("package.json", '{ "type": "module", "private": true }');
 const hasRust = (folder) => existsSync(join(folder, "cargo")) && !existsSync(join(folder, "node"));
-process.env.PATH = process.env.PATH.split(delimiter).filter((folder) => !hasRust(folder)).join(delimiter);
+process.env.PATH = process.env.PATH.split(delimiter)
+  .filter((folder) => !hasRust(folder))
+  .join(delimiter);
 run("npm", "install", "--offline", "--no-audit", `./${filename}`);
 
 const USE = `import { load } from "relay-playground";
@@ -42,7 +44,9 @@ test("it imports in Node, with types", () => {
   assert.equal(run(join(ROOT, "node_modules/.bin/tsc"), ...options, typed), "");
 });
 
-test("it imports in a Vite app, in development and built", { skip: !findChromium() && NO_CHROMIUM }, async (t) => {
+test("it imports in a Vite app, in development and built", {
+  skip: !findChromium() && NO_CHROMIUM,
+}, async (t) => {
   write("app.js", `${USE}document.body.innerHTML = \`<output>\${result}</output>\`;`);
   write("index.html", '<!doctype html><body><script type="module" src="./app.js"></script>');
   const host = { host: "127.0.0.1", port: 0 };

@@ -21,7 +21,10 @@ def @main() { @down(0) }`;
 const PROGRAMS = [
   ["source size limit of 256 MiB", () => " ".repeat(2 ** 28 + 1)],
   ["nesting limit of 200", () => `def @main() { ${"abs(".repeat(100_000)}1${")".repeat(100_000)} }`],
-  ["limit of 1000000", () => `def @main() { %0 = (1, 1); ${lines(40, (i) => `%${i + 1} = (%${i}, %${i});`)} %40 }`],
+  [
+    "limit of 1000000",
+    () => `def @main() { %0 = (1, 1); ${lines(40, (i) => `%${i + 1} = (%${i}, %${i});`)} %40 }`,
+  ],
   ["rank limit of 32", () => `def @main(%x: Tensor[(${Array(33).fill(1)}), int8]) { %x }`],
   ["tensor size limit of 512 MiB", () => 'def @main() { zeros(shape=[65536, 65536], dtype="int8") }'],
   ["tensor size limit of 512 MiB", () => "def @main(%x: Tensor[(4294967297), int8]) { %x }"],
@@ -37,7 +40,10 @@ for (const [limit, source] of PROGRAMS) {
 
 test("an error names the file size limit", () => {
   truncateSync(join(scratch, write("huge.relay", "")), 2 ** 30 + 1);
-  assert.equal(command(["opt", "huge.relay"]).stderr, "error: huge.relay: the file passes the file size limit of 1024 MiB\n");
+  assert.equal(
+    command(["opt", "huge.relay"]).stderr,
+    "error: huge.relay: the file passes the file size limit of 1024 MiB\n",
+  );
 });
 
 test("FoldConstant leaves a huge constant unfolded, with a remark", () => {

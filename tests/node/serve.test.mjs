@@ -15,12 +15,22 @@ test("it serves the page and the wasm on loopback", async () => {
   assert.equal(url.hostname, "127.0.0.1");
   assert.match(await (await fetch(`${url}?query`)).text(), /<title>Relay Playground/);
   const wasm = readdirSync(join(ROOT, "dist"), { recursive: true }).find((file) => file.endsWith(".wasm"));
-  assert.equal((await fetch(new URL(wasm, url), { method: "HEAD" })).headers.get("Content-Type"), "application/wasm");
+  assert.equal(
+    (await fetch(new URL(wasm, url), { method: "HEAD" })).headers.get("Content-Type"),
+    "application/wasm",
+  );
 });
 
 test("it serves nothing outside the site", async () => {
   // `fetch` would tidy these paths before it sent them.
-  for (const path of ["/../package.json", "/%2e%2e/package.json", "/..%2fpackage.json", "/%00", "/%", "/absent"]) {
+  for (const path of [
+    "/../package.json",
+    "/%2e%2e/package.json",
+    "/..%2fpackage.json",
+    "/%00",
+    "/%",
+    "/absent",
+  ]) {
     const [response] = await once(get({ host: url.hostname, port: url.port, path }), "response");
     assert.equal(response.resume().statusCode, 404, path);
   }
