@@ -54,6 +54,9 @@ pub const COPIED_NODES: usize = 2_000_000;
 /// The Python text of one dataflow pattern.
 pub const PATTERN_BYTES: usize = 64 * 1024;
 
+/// Levels of one pattern, and of the brackets and calls in its text.
+pub const PATTERN_NESTING: usize = 100;
+
 /// Terms and list items worked through to build one pattern from its text.
 pub const PATTERN_STEPS: usize = 100_000;
 

@@ -38,7 +38,11 @@ fn programs(kinds: usize) -> impl Strategy<Value = String> {
         for (line, (form, operands, binding)) in steps.into_iter().enumerate() {
             let [a, b] = operands.map(|operand| &names[names.len() - 1 - operand.index(names.len().min(5))]);
             let value = FORMS[form].replace('A', a).replace('B', b).replace('V', &format!("%v{line}"));
-            let (keyword, name) = if kinds > CALLS && binding == 0 { ("let ", format!("%l{line}")) } else { ("", format!("%{line}")) };
+            let (keyword, name) = if kinds > CALLS && binding == 0 {
+                ("let ", format!("%l{line}"))
+            } else {
+                ("", format!("%{line}"))
+            };
             writeln!(text, "{keyword}{name} = {value};").unwrap();
             names.push(name);
         }
@@ -59,7 +63,11 @@ fn results(pipeline: &Pipeline, stage: usize) -> Vec<Tensor> {
 
 /// The number of nodes in each region of `@main`.
 fn region_sizes(Typed { arena, module, .. }: Typed) -> Vec<usize> {
-    let mut sizes: Vec<_> = Regions::find(arena, module.entry().unwrap()).list.iter().map(|region| region.contents.len()).collect();
+    let mut sizes: Vec<_> = Regions::find(arena, module.entry().unwrap())
+        .list
+        .iter()
+        .map(|region| region.contents.len())
+        .collect();
     sizes.retain(|&size| size > 0);
     sizes.sort();
     sizes
@@ -72,7 +80,9 @@ fn region_sizes_by_sets(Typed { arena, module, .. }: Typed) -> Vec<usize> {
     let mut group: Vec<_> = (0..regions.list.len()).collect();
     let mut barred = vec![BTreeSet::new(); group.len()];
     let mut done = BTreeSet::new();
-    let ends = post_order(arena, &[main]).into_iter().filter(|&id| matches!(mark_at(arena, id), Some((Mark::End, ..))));
+    let ends = post_order(arena, &[main])
+        .into_iter()
+        .filter(|&id| matches!(mark_at(arena, id), Some((Mark::End, ..))));
     for region in ends.filter_map(|end| regions.of(end)).filter(|&region| done.insert(region)) {
         let feeder = |&begin: &ExprId| regions.of(arena[begin].children()[0]).map(|feeder| group[feeder]);
         let feeders: BTreeSet<_> = regions.list[region].begins.iter().filter_map(feeder).collect();
@@ -128,11 +138,18 @@ fn presets_hold_valid_patterns_and_known_operators() {
 
 #[test]
 fn inlined_calls_remember_their_composite() {
-    let source = "def @main(%x: float32) { %0 = fn (%a, Composite=\"t.abs_exp\") { exp(abs(%a)) }; negative(%0(%x)) }";
+    let source =
+        "def @main(%x: float32) { %0 = fn (%a, Composite=\"t.abs_exp\") { exp(abs(%a)) }; negative(%0(%x)) }";
     let pipeline = after(source, &["InlineComposites"]);
     let arena = &pipeline.arena;
-    let calls = post_order(arena, &pipeline.last().module.roots()).into_iter().filter_map(|id| arena.op_call(id));
-    let origins = calls.map(|call| arena.origin(call.id).step.iter().flat_map(|step| &step.from).map(|&id| arena.describe(id)).collect());
+    let calls =
+        post_order(arena, &pipeline.last().module.roots()).into_iter().filter_map(|id| arena.op_call(id));
+    let origins = calls.map(|call| {
+        arena.origin(call.id).step.iter().flat_map(|step| &step.from).map(|&id| arena.describe(id)).collect()
+    });
     let composite = "the composite t.abs_exp";
-    assert_eq!(origins.collect::<Vec<Vec<_>>>(), [vec!["abs", composite], vec!["exp", composite], vec!["negative"]]);
+    assert_eq!(
+        origins.collect::<Vec<Vec<_>>>(),
+        [vec!["abs", composite], vec!["exp", composite], vec!["negative"]]
+    );
 }

@@ -11,7 +11,9 @@ use crate::fuzz::{config, damaged};
 use crate::passes::{PRESETS, Pipeline};
 
 static PROGRAM: LazyLock<Pipeline> = LazyLock::new(|| {
-    program("%0 = exp(%x); %1 = (multiply(%0, divide(%y, 2f)), abs(%0)); add(%1.0, let %a = %1.1; if (True) { %a } else { %0 })")
+    program(
+        "%0 = exp(%x); %1 = (multiply(%0, divide(%y, 2f)), abs(%0)); add(%1.0, let %a = %1.1; if (True) { %a } else { %0 })",
+    )
 });
 
 fn survives(source: &str) {
@@ -31,11 +33,35 @@ fn examples() -> Vec<Vec<u8>> {
 
 /// Well-formed terms, so that most get past the parser and into the matcher.
 fn term() -> impl Strategy<Value = String> {
-    let leaves = ["x", "y", "wildcard()", "is_constant()", "is_var()", "is_op('add')", "is_op('exp')(None)", "is_tuple(None)", "None"];
+    let leaves = [
+        "x",
+        "y",
+        "wildcard()",
+        "is_constant()",
+        "is_var()",
+        "is_op('add')",
+        "is_op('exp')(None)",
+        "is_tuple(None)",
+        "None",
+    ];
     let forms = [
-        "A(B)", "A(B, C)", "(A | B)", "(A + B)", "(A * B / C)", "(A / B * C)", "A.optional(lambda x: B)", "dominates(A, B, C)",
-        "is_tuple([A, B])", "is_tuple_get_item(A)", "is_if(A, B, C)", "is_let(A, B, C)", "FunctionPattern([A], B)",
-        "has_dtype('float32', A)", "has_attr({'TOpPattern': 0}, A)", "(A if B == C else B)", "[A, B][-1]",
+        "A(B)",
+        "A(B, C)",
+        "(A | B)",
+        "(A + B)",
+        "(A * B / C)",
+        "(A / B * C)",
+        "A.optional(lambda x: B)",
+        "dominates(A, B, C)",
+        "is_tuple([A, B])",
+        "is_tuple_get_item(A)",
+        "is_if(A, B, C)",
+        "is_let(A, B, C)",
+        "FunctionPattern([A], B)",
+        "has_dtype('float32', A)",
+        "has_attr({'TOpPattern': 0}, A)",
+        "(A if B == C else B)",
+        "[A, B][-1]",
     ];
     select(leaves.to_vec()).prop_map(String::from).prop_recursive(5, 40, 3, move |inner| {
         (select(forms.to_vec()), [inner.clone(), inner.clone(), inner]).prop_map(|(form, parts)| {

@@ -378,7 +378,11 @@ impl<'a> Matcher<'a> {
                 continue;
             };
             self.on_path = false;
-            if !seen.insert(id) || self.node(parent, id) {
+            // A node that is not the parent is no mismatch yet: it may lie on the path.
+            let mismatch = self.mismatch.take();
+            let is_done = !seen.insert(id) || self.node(parent, id);
+            self.mismatch = mismatch;
+            if is_done {
                 continue;
             }
             self.on_path = true;

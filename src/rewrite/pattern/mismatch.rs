@@ -47,7 +47,11 @@ impl Mismatch {
         match &self.cause {
             &Cause::Kind(part) => {
                 let scalar = arena.as_constant(self.node).filter(|value| value.rank() == 0);
-                format!("it wants {} but finds {}", describe(&pattern.parts, part), scalar.map_or(node, describe_scalar))
+                format!(
+                    "it wants {} but finds {}",
+                    describe(&pattern.parts, part),
+                    scalar.map_or(node, describe_scalar)
+                )
             }
             Cause::Count { wanted, actual } => {
                 format!(

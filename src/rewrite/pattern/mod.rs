@@ -96,7 +96,11 @@ struct Parts(Vec<(Part, usize)>);
 impl Parts {
     fn add(&mut self, part: Part) -> Result<PartId> {
         let depth = 1 + part.children().iter().map(|child| self.0[child.0].1).max().unwrap_or(0);
-        ensure!(depth <= limits::NESTING, "the pattern is more than {} levels deep", limits::NESTING);
+        ensure!(
+            depth <= limits::PATTERN_NESTING,
+            "the pattern is more than {} levels deep",
+            limits::PATTERN_NESTING
+        );
         self.0.push((part, depth));
         Ok(PartId(self.0.len() - 1))
     }

@@ -16,8 +16,12 @@ pub fn try_match(source: &str, Typed { arena, module, types }: Typed) -> Result<
     let main = module.entry()?;
     let (graph, type_of) = (Dataflow::new(arena, main), |id| types.get(&id).cloned());
     Ok(match Matcher::new(&pattern, &graph, &type_of).match_at(arena.as_function(main).unwrap().body)? {
-        Match::Found { inputs } => format!("({})", Vec::from_iter(inputs.iter().map(|&id| arena.describe(id))).join(", ")),
-        Match::Failed(mismatch) => mismatch.map(|mismatch| mismatch.explain(&pattern, arena)).unwrap_or_default(),
+        Match::Found { inputs } => {
+            format!("({})", Vec::from_iter(inputs.iter().map(|&id| arena.describe(id))).join(", "))
+        }
+        Match::Failed(mismatch) => {
+            mismatch.map(|mismatch| mismatch.explain(&pattern, arena)).unwrap_or_default()
+        }
     })
 }
 
@@ -80,16 +84,31 @@ fn reads_fragments() {
 
 #[test]
 fn errors_name_the_place() {
-    check_error("x = wildcard()\nis_op('nn.reluu')(x)", "line 2, column 1: unknown operator `nn.reluu`; did you mean `nn.relu`?");
-    check_error("is_op('exp')(wildcrd())", "line 1, column 14: unknown name `wildcrd`; did you mean `wildcard`?");
-    check_error("is_op('exp')(wildcard)", "line 1, column 14: expected a pattern, found the function `wildcard`; call it, as in `wildcard(…)`");
-    check_error("wildcard().has_dtyp('int8')", "line 1, column 12: a pattern has no method `has_dtyp`; did you mean `has_dtype`?");
+    check_error(
+        "x = wildcard()\nis_op('nn.reluu')(x)",
+        "line 2, column 1: unknown operator `nn.reluu`; did you mean `nn.relu`?",
+    );
+    check_error(
+        "is_op('exp')(wildcrd())",
+        "line 1, column 14: unknown name `wildcrd`; did you mean `wildcard`?",
+    );
+    check_error(
+        "is_op('exp')(wildcard)",
+        "line 1, column 14: expected a pattern, found the function `wildcard`; call it, as in `wildcard(…)`",
+    );
+    check_error(
+        "wildcard().has_dtyp('int8')",
+        "line 1, column 12: a pattern has no method `has_dtyp`; did you mean `has_dtype`?",
+    );
     check_error("is_op('exp')(\n  wildcard()", "line 1, column 13: this `(` is never closed");
     check_error("is_op('exp)", "line 1, column 7: this string is never closed");
     check_error("is_tuple_get_item()", "line 1, column 1: is_tuple_get_item: `tuple_value` is missing");
     check_error("wildcard() wildcard()", "line 1, column 12: expected the end of the line, found `wildcard`");
     check_error("os.system('ls')", "line 1, column 4: unknown function `system`");
-    check_error("# nothing", "line 1, column 10: there is no pattern here; write one, such as `is_op(\"nn.relu\")(wildcard())`");
+    check_error(
+        "# nothing",
+        "line 1, column 10: there is no pattern here; write one, such as `is_op(\"nn.relu\")(wildcard())`",
+    );
 }
 
 #[test]
@@ -106,31 +125,52 @@ fn building_is_bounded() {
 #[test]
 fn matching_is_bounded() {
     let pattern = "p = is_op('exp')(None)\nfor _ in range(60): p = p | p";
-    assert!(try_match(pattern, program("abs(%x)").last()).unwrap_err().message.starts_with("matching takes more than"));
+    assert!(
+        try_match(pattern, program("abs(%x)").last())
+            .unwrap_err()
+            .message
+            .starts_with("matching takes more than")
+    );
 }
 
 #[test]
 fn a_part_stands_for_one_node() {
     let twice = "x = wildcard()\nx * x";
     check(twice, "%0 = exp(%x); multiply(%0, %0)", "(exp)");
-    check(twice, "multiply(%x, %y)", "it uses one sub-pattern twice, which needs one node in both places, but finds %x and then %y");
+    check(
+        twice,
+        "multiply(%x, %y)",
+        "it uses one sub-pattern twice, which needs one node in both places, but finds %x and then %y",
+    );
 }
 
 #[test]
 fn arithmetic_commutes_and_regroups() {
     check("is_constant() + is_var('x')", "add(%x, 1f)", "(%x)");
     check("is_constant() - is_var('x')", "subtract(%x, 1f)", "it wants a constant but finds %x");
-    check("(is_op('add') | is_op('multiply'))(is_constant(), is_var())", "add(%x, 1f)", "it wants a constant but finds %x");
+    check(
+        "(is_op('add') | is_op('multiply'))(is_constant(), is_var())",
+        "add(%x, 1f)",
+        "it wants a constant but finds %x",
+    );
     check("is_var('x') * is_var('y') / is_var('z')", "multiply(divide(%y, %z), %x)", "(%x, %y, %z)");
     check("is_var('x') / is_var('z') * is_var('y')", "divide(multiply(%y, %x), %z)", "(%x, %z, %y)");
-    check("is_var('x') * is_var('y') / is_var('z')", "multiply(divide(%z, %y), %x)", "it wants %y but finds %x");
+    check(
+        "is_var('x') * is_var('y') / is_var('z')",
+        "multiply(divide(%z, %y), %x)",
+        "it wants %y but finds %x",
+    );
 }
 
 #[test]
 fn constants_are_inputs_only_under_a_wildcard() {
     check("wildcard() + wildcard()", "add(%x, 1f)", "(%x, a constant)");
     check("wildcard() + is_expr(relay.const(1.0))", "add(%x, 1f)", "(%x)");
-    check("wildcard() - is_expr(relay.const(1))", "subtract(%x, 1f)", "it wants the int32 constant 1 but finds the float32 constant 1");
+    check(
+        "wildcard() - is_expr(relay.const(1))",
+        "subtract(%x, 1f)",
+        "it wants the int32 constant 1 but finds the float32 constant 1",
+    );
     check("wildcard() - is_expr(relay.const(0, dtype='float32'))", "subtract(%x, 0f)", "(%x)");
 }
 
@@ -139,25 +179,45 @@ fn tests_attributes_and_types() {
     let pool = "nn.max_pool2d(%image, pool_size=[2, 2])";
     let with = |test: &str| format!("is_op('nn.max_pool2d')(wildcard()).{test}");
     check(&with("has_attr({'pool_size': (2, 2), 'layout': 'NCHW', 'ceil_mode': 0})"), pool, "(%image)");
-    check(&with("has_attr({'layout': 'NHWC'})"), pool, "it wants layout=\"NHWC\" but nn.max_pool2d has layout=\"NCHW\"");
-    check(&with("has_attr({'axis': 1})"), pool, "it tests `axis`, which is not an attribute of nn.max_pool2d");
+    check(
+        &with("has_attr({'layout': 'NHWC'})"),
+        pool,
+        "it wants layout=\"NHWC\" but nn.max_pool2d has layout=\"NCHW\"",
+    );
+    check(
+        &with("has_attr({'axis': 1})"),
+        pool,
+        "it tests `axis`, which is not an attribute of nn.max_pool2d",
+    );
     check(&with("has_shape([1, 1, 3, 3]).has_dtype('float32')"), pool, "(%image)");
     check("has_dtype('int8')", "%x", "it wants the dtype int8 but %x has the type Tensor[(4), float32]");
     check("is_op('exp')(has_type(relay.TensorType((4,), 'float32')))", "exp(%x)", "(%x)");
     check("wildcard().has_attr({'TOpPattern': K_ELEMWISE})(None)", "exp(%x)", "(%x)");
-    check("has_attr({'TOpPattern': op.OpPattern.ELEMWISE})(None)", "add(%x, %y)", "it wants TOpPattern=0 but add has TOpPattern=1");
+    check(
+        "has_attr({'TOpPattern': op.OpPattern.ELEMWISE})(None)",
+        "add(%x, %y)",
+        "it wants TOpPattern=0 but add has TOpPattern=1",
+    );
 }
 
 #[test]
 fn matches_the_other_kinds_of_node() {
     let halves = "%0 = split(%x, indices_or_sections=2); %0.1";
     check("is_tuple_get_item(is_op('split')(wildcard()))", halves, "(%x)");
-    check("is_tuple_get_item(wildcard(), index=0)", halves, "it wants field 0 of a tuple but finds field 1 of a tuple");
+    check(
+        "is_tuple_get_item(wildcard(), index=0)",
+        halves,
+        "it wants field 0 of a tuple but finds field 1 of a tuple",
+    );
     check("is_op('concatenate')(is_tuple(None))", "concatenate((%x, %y, %x))", "(%x, %y)");
     check("is_op('exp')(wildcard(), wildcard())", "exp(%x)", "it lists 2 operands for exp, which has 1");
     check("is_if(is_constant(), is_var('x'), wildcard())", "if (True) { %x } else { %y }", "(%x, %y)");
     check("v = is_var()\nis_let(v, is_op('exp')(wildcard()), v)", "let %a = exp(%x); %a", "(%a, %x)");
-    check("a = wildcard()\nFunctionPattern([a], a + a)(wildcard())", "%0 = fn (%a) { add(%a, %a) }; %0(%y)", "(%y)");
+    check(
+        "a = wildcard()\nFunctionPattern([a], a + a)(wildcard())",
+        "%0 = fn (%a) { add(%a, %a) }; %0(%y)",
+        "(%y)",
+    );
 }
 
 #[test]
@@ -165,8 +225,17 @@ fn follows_every_path_to_a_dominated_parent() {
     let pattern = "path = wildcard().has_attr({'TOpPattern': 0})(wildcard())\n\
                    (wildcard() + wildcard()).dominates(is_op('nn.softmax')(wildcard()), path)";
     check(pattern, "%0 = nn.softmax(%x); add(exp(abs(%0)), tanh(%0))", "(%x)");
-    check(pattern, "%0 = nn.softmax(%x); add(exp(%0), tanh(%y))", "a path ends at tanh without meeting nn.softmax");
-    check(pattern, "%0 = nn.softmax(%x); add(exp(%0), reverse(%0, axis=0))", "it wants TOpPattern=0 but reverse has TOpPattern=2");
-    let inner = "is_op('subtract')(dominates(is_op('exp')(wildcard()), wildcard(), is_op('abs')(None)), wildcard())";
+    check(
+        pattern,
+        "%0 = nn.softmax(%x); add(exp(%0), tanh(%y))",
+        "a path ends at tanh without meeting nn.softmax",
+    );
+    check(
+        pattern,
+        "%0 = nn.softmax(%x); add(exp(%0), reverse(%0, axis=0))",
+        "it wants TOpPattern=0 but reverse has TOpPattern=2",
+    );
+    let inner =
+        "is_op('subtract')(dominates(is_op('exp')(wildcard()), wildcard(), is_op('abs')(None)), wildcard())";
     check(inner, "%0 = exp(%x); subtract(abs(%0), %0)", "the result of exp is also used outside the match");
 }

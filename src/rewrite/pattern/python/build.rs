@@ -56,7 +56,11 @@ impl<'a> Reader<'a> {
             "the pattern takes more than {} steps to build",
             limits::PATTERN_STEPS
         );
-        ensure!(self.depth <= limits::NESTING, "calls are nested more than {} levels deep", limits::NESTING);
+        ensure!(
+            self.depth <= limits::PATTERN_NESTING,
+            "calls are nested more than {} levels deep",
+            limits::PATTERN_NESTING
+        );
         Ok(())
     }
 

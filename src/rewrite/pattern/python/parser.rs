@@ -87,8 +87,10 @@ impl<'t, 'a> Parser<'t, 'a> {
     /// Counts one more level of the tree; the enclosing `term` or `lines` restores the count.
     fn deepen(&mut self) -> Result<()> {
         self.depth += 1;
-        if self.depth > limits::NESTING {
-            return Err(error!("this is nested more than {} levels deep", limits::NESTING).at(self.peek().at));
+        if self.depth > limits::PATTERN_NESTING {
+            return Err(
+                error!("this is nested more than {} levels deep", limits::PATTERN_NESTING).at(self.peek().at)
+            );
         }
         Ok(())
     }
