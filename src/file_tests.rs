@@ -48,6 +48,13 @@ fn without_type_comments(text: &str) -> String {
         .fold(String::new(), |all, line| all + line + "\n")
 }
 
+pub fn assert_reads_back(typed: Typed) {
+    let printed = print(typed, true);
+    let reread = Pipeline::load(&printed, &Setup::default()).unwrap_or_else(|errors| panic!("{errors:?} in\n{printed}"));
+    let [before, after] = [&printed, &print(reread.last(), true)].map(|text| without_type_comments(text));
+    assert_eq!(before, after, "the stage does not read back");
+}
+
 /// Lines count from the first after `// case:` and the directives.
 fn place(source: &str, span: Option<Span>) -> String {
     span.map_or_else(String::new, |span| {
@@ -67,13 +74,7 @@ fn outcome(directives: &[&str], source: &str) -> Result<String, Vec<Diagnostic>>
     for pass in directives.iter().filter_map(|line| line.strip_prefix("// pass:")) {
         pipeline.apply(&PassCall::parse(pass)?)?;
     }
-    for stage in 0..pipeline.stages.len() {
-        let printed = print(pipeline.typed(stage), true);
-        let reread = Pipeline::load(&printed, &Setup::default())
-            .unwrap_or_else(|errors| panic!("{errors:?} in\n{printed}"));
-        let [before, after] = [&printed, &print(reread.last(), true)].map(|text| without_type_comments(text));
-        assert_eq!(before, after, "stage {stage} does not read back");
-    }
+    (0..pipeline.stages.len()).for_each(|stage| assert_reads_back(pipeline.typed(stage)));
     let mut report =
         without_type_comments(&print(pipeline.last(), false)) + &describe(source, &pipeline.diagnostics);
     for remark in pipeline.stages.iter().flat_map(|stage| &stage.remarks) {

@@ -19,7 +19,7 @@ pub const TYPE_PARTS: usize = 1_000_000;
 pub const RANK: usize = 32;
 
 /// Expressions in all stages of one pipeline.
-pub const NODES: usize = 20_000_000;
+pub const NODES: usize = 8_000_000;
 
 /// One tensor.
 pub const TENSOR_BYTES: usize = 512 * MIB;
@@ -63,13 +63,13 @@ pub const PATTERN_STEPS: usize = 100_000;
 /// Comparisons in matching one pattern, on average for each node of the function.
 pub const MATCH_STEPS_PER_NODE: usize = 1000;
 
-/// A size as limits are stated: "512 MiB".
-pub fn in_mib(bytes: usize) -> String {
-    format!("{} MiB", bytes.div_ceil(MIB))
-}
-
 /// Tuples, closures and data values alive at one time, and likewise the values of all open calls.
 pub const OBJECTS: usize = 16_000_000;
 
 /// Intermediate values that verification keeps of one run. Later nodes are checked, but not compared.
 pub const TRACED_BYTES: usize = 512 * MIB;
+
+/// A size as limits are stated: "512 MiB".
+pub fn in_mib(bytes: usize) -> String {
+    format!("{} MiB", bytes.div_ceil(MIB))
+}

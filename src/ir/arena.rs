@@ -6,7 +6,8 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Call, Callee, Expr, Function, OpCall, Type, Var};
-use crate::diagnostic::Span;
+use crate::diagnostic::{Result, Span, ensure};
+use crate::limits::NODES;
 use crate::tensor::Tensor;
 
 /// A child's id is always less than its parent's.
@@ -62,6 +63,12 @@ impl Arena {
 
     pub fn node_count(&self) -> usize {
         self.exprs.len()
+    }
+
+    /// For callers of `add` to ask now and then; it is an error once the arena is full.
+    pub fn check_room(&self) -> Result<()> {
+        ensure!(self.node_count() < NODES, "the pipeline passes the limit of {NODES} expressions in all its stages");
+        Ok(())
     }
 
     /// Forgets the newest nodes, to which nothing may refer any more.
@@ -166,5 +173,18 @@ impl Index<ExprId> for Arena {
 
     fn index(&self, id: ExprId) -> &Expr {
         &self.exprs[id.index()]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_arena_names_the_limit() {
+        let mut arena = Arena { exprs: vec![Expr::RefRead(ExprId(0)); NODES], origins: Vec::new() };
+        assert!(arena.check_room().unwrap_err().message.contains("limit of 8000000 expressions"));
+        arena.truncate(NODES - 1);
+        assert_eq!(arena.check_room(), Ok(()));
     }
 }

@@ -47,6 +47,7 @@ impl Pipeline {
     /// Adds a stage, as TVM's `Sequential([InferType, pass, InferType])` would. On failure the stages stay.
     pub fn apply(&mut self, pass: &PassCall) -> Result<(), Vec<Diagnostic>> {
         let name = pass.def.name;
+        self.arena.check_room()?;
         let input = &self.stages[self.stages.len() - 1];
         let mut builder = Builder::new(&mut self.arena, input.types.clone(), name);
         let settings = Settings { options: &pass.options, inputs: &self.inputs };

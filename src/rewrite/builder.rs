@@ -4,13 +4,12 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::Remark;
-use crate::diagnostic::{Result, ensure, error};
+use crate::diagnostic::{Result, error};
 use crate::infer;
 use crate::ir::{
     Arena, Attrs, Call, Callee, Constant, Expr, ExprId, Function, IdMap, Module, Origin, Step, TensorType,
     Type, Typed, Types, Var,
 };
-use crate::limits::NODES;
 use crate::ops;
 use crate::tensor::{DType, Tensor};
 
@@ -137,7 +136,7 @@ impl<'a> Builder<'a> {
     }
 
     fn checked_call(&mut self, op: &str, args: &[ExprId], attrs: &Attrs) -> Result<ExprId> {
-        ensure!(self.node_count() < NODES, "the pipeline passes the limit of {NODES} expressions");
+        self.check_room()?;
         let def = ops::get(op)?;
         let attrs = def.complete_attrs(attrs)?;
         let expr = Expr::Call(Call { callee: Callee::Op(def.name), args: args.into(), attrs });

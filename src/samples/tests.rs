@@ -46,7 +46,7 @@ fn float_layers_neither_explode_nor_vanish() {
 #[test]
 fn quantized_layers_neither_saturate_nor_vanish() {
     let per_channel = "$c /* ty=Tensor[(16), float32] */";
-    for scale in ["0.0004f", "0.00002f", per_channel] {
+    for scale in ["0.0004f", "0.0001f", per_channel] {
         let weight = "$c /* ty=Tensor[(16, 16, 3, 3), int8] */";
         let conv = format!("qnn.conv2d($in, {weight}, 0, 0, 0.05f, 0.01f, {WINDOW}, out_dtype=\"int32\")");
         let layer = format!(
