@@ -50,7 +50,8 @@ fn without_type_comments(text: &str) -> String {
 
 pub fn assert_reads_back(typed: Typed) {
     let printed = print(typed, true);
-    let reread = Pipeline::load(&printed, &Setup::default()).unwrap_or_else(|errors| panic!("{errors:?} in\n{printed}"));
+    let reread = Pipeline::load(&printed, &Setup::default())
+        .unwrap_or_else(|errors| panic!("{errors:?} in\n{printed}"));
     let [before, after] = [&printed, &print(reread.last(), true)].map(|text| without_type_comments(text));
     assert_eq!(before, after, "the stage does not read back");
 }

@@ -59,4 +59,7 @@ mod file_tests;
 #[cfg(test)]
 mod manual_tests;
 
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod pipeline_tests;
+
 pub use api::{Backend, Diagnostic, Error, Input, Program, Tensor, optimize, prepare};

@@ -67,7 +67,10 @@ impl Arena {
 
     /// For callers of `add` to ask now and then; it is an error once the arena is full.
     pub fn check_room(&self) -> Result<()> {
-        ensure!(self.node_count() < NODES, "the pipeline passes the limit of {NODES} expressions in all its stages");
+        ensure!(
+            self.node_count() < NODES,
+            "the pipeline passes the limit of {NODES} expressions in all its stages"
+        );
         Ok(())
     }
 

@@ -84,7 +84,8 @@ impl Scopes {
     }
 
     fn place(&mut self, id: ExprId, used_in: ScopeId) {
-        let shared = self.placement.get(&id).and_then(|earlier| self.nesting.common_ancestor(earlier.0, used_in.0));
+        let shared =
+            self.placement.get(&id).and_then(|earlier| self.nesting.common_ancestor(earlier.0, used_in.0));
         self.placement.insert(id, shared.map_or(used_in, ScopeId));
     }
 }

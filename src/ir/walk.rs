@@ -45,7 +45,8 @@ pub fn use_counts(arena: &Arena, roots: &[ExprId]) -> IdMap<usize> {
 
 /// The variable and the value of each `let` among `nodes`.
 pub fn let_bindings(arena: &Arena, nodes: &[ExprId]) -> Vec<(ExprId, ExprId)> {
-    let binding = |&id: &ExprId| if let Expr::Let { var, value, .. } = arena[id] { Some((var, value)) } else { None };
+    let binding =
+        |&id: &ExprId| if let Expr::Let { var, value, .. } = arena[id] { Some((var, value)) } else { None };
     nodes.iter().filter_map(binding).collect()
 }
 

@@ -45,7 +45,9 @@ fn check(source: &str, passes: &[PassCall]) -> Result<(), String> {
     let mut verify = Verify::default();
     let report = std::iter::repeat_with(|| verify.step(&pipeline).unwrap()).flatten().next().unwrap();
     match report.passes.iter().zip(passes).find(|(comparison, _)| comparison.verdict == Verdict::Wrong) {
-        Some((wrong, pass)) => Err(format!("{pass} is wrong: {:?} {:?}", wrong.explanation, wrong.difference)),
+        Some((wrong, pass)) => {
+            Err(format!("{pass} is wrong: {:?} {:?}", wrong.explanation, wrong.difference))
+        }
         None => Ok(()),
     }
 }

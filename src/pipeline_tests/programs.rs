@@ -84,11 +84,14 @@ impl Draft {
         let (a, ty) = pick(rng, &self.values[self.values.len().saturating_sub(2)..]).clone();
         let sizes: Vec<_> = ty.shape.iter().map(ToString::to_string).collect();
         let operands = pick(rng, TEMPLATES).replace("$a", &a).replace("$b", &pick(rng, &self.values).0);
-        let call = operands.replace("$t", &ty.to_string()).replace("$c", &sizes[1]).replace("$s", &sizes.join(", "));
+        let call =
+            operands.replace("$t", &ty.to_string()).replace("$c", &sizes[1]).replace("$s", &sizes.join(", "));
         let name = format!("%{}", self.values.len());
         let call = self.with_constants(&call);
         let lines = format!("{}{name} = {call};\n", self.lines);
-        if let Some(ty) = type_of(&lines, &name).filter(|ty| ty.known_shape().is_some_and(|shape| !shape.contains(&0))) {
+        if let Some(ty) =
+            type_of(&lines, &name).filter(|ty| ty.known_shape().is_some_and(|shape| !shape.contains(&0)))
+        {
             self.lines = lines;
             self.values.push((name, ty));
         }
@@ -99,18 +102,26 @@ impl Draft {
         let head = pieces.next().unwrap().to_string();
         pieces.fold(head, |text, piece| {
             let (shape, rest) = piece.split_once('>').unwrap();
-            let (shape, dtype) = shape.strip_suffix(" int8").map_or((shape, "float32"), |shape| (shape, "int8"));
+            let (shape, dtype) =
+                shape.strip_suffix(" int8").map_or((shape, "float32"), |shape| (shape, "int8"));
             self.constants += 1;
-            format!("{text}meta[relay.Constant][{}] /* ty=Tensor[({shape}), {dtype}] */{rest}", self.constants)
+            format!(
+                "{text}meta[relay.Constant][{}] /* ty=Tensor[({shape}), {dtype}] */{rest}",
+                self.constants
+            )
         })
     }
 }
 
 pub fn random_program(rng: &mut TestRng) -> String {
-    let mut draft = Draft { lines: String::new(), values: vec![("%x".into(), type_of("", "%x").unwrap())], constants: 0 };
+    let mut draft =
+        Draft { lines: String::new(), values: vec![("%x".into(), type_of("", "%x").unwrap())], constants: 0 };
     for _ in 0..2 + rng.next_u32() % 10 {
         draft.try_to_extend(rng);
     }
     let (last, other) = (&draft.values[draft.values.len() - 1].0, &pick(rng, &draft.values).0);
-    module(&draft.lines, &if rng.next_u32().is_multiple_of(3) { format!("({last}, {other})") } else { last.clone() })
+    module(
+        &draft.lines,
+        &if rng.next_u32().is_multiple_of(3) { format!("({last}, {other})") } else { last.clone() },
+    )
 }

@@ -3,7 +3,7 @@
 use crate::diagnostic::Result;
 use crate::ir::{Expr, ExprId, IdMap, Module, OpCall, Type, post_order};
 use crate::limits::{FOLDED_BYTES, in_mib};
-use crate::ops::{self, Hazard};
+use crate::ops::{self, Fusion, Hazard};
 use crate::passes::{OptionDef, OptionKind, PassDef};
 use crate::rewrite::{Builder, Fix, Mapping, Remark, map_functions, transform_where};
 use crate::tensor::{Tensor, Value};
@@ -138,14 +138,22 @@ impl Folder {
 /// Why a call stays, and what would change that.
 type Refusal = (String, Option<Fix>);
 
-/// Only for a call that has a constant operand, or whose operand could have been one.
+/// Speaks only where folding might be expected: at a variable, at a call that was kept, and in arithmetic with a
+/// constant. Every layer of a network has some constant operand, and saying so each time would bury the rest.
 fn explain_operand(b: &Builder, call: &OpCall, values: &[Option<Value>]) -> Option<Refusal> {
     let blocker = values.iter().position(Option::is_none)?;
-    let operand = call.args[blocker];
-    let is_creation = b.op_call(operand).is_some_and(|producer| producer.args.is_empty());
-    let name = ops::find(call.op)?.args.get(blocker)?;
-    let reason = || format!("its `{name}` is {}, which is not constant", b.describe(operand));
-    (is_creation || values.iter().any(Option::is_some)).then(|| (reason(), None))
+    let (op, operand) = (ops::find(call.op)?, call.args[blocker]);
+    let is_kept = |producer: OpCall| producer.args.iter().all(|&arg| constant_at(b, arg).is_some());
+    let is_arithmetic =
+        op.fusion == Fusion::Broadcast && op.attrs.is_empty() && values.iter().any(Option::is_some);
+    let cause = match &b[operand] {
+        Expr::Var(_) => format!("is the variable {}", b.describe(operand)),
+        _ if is_arithmetic || b.op_call(operand).is_some_and(is_kept) => {
+            format!("comes from {}", b.describe(operand))
+        }
+        _ => return None,
+    };
+    Some((format!("its `{}` {cause}, which is not constant", op.args.get(blocker)?), None))
 }
 
 /// `shape_of` and `ndarray_size` need only the operand's type.
