@@ -2,13 +2,22 @@
 
 /// "a", "a and b", "a, b and c"; a long list ends in "and 12 more".
 pub fn list_in_words(items: &[impl AsRef<str>]) -> String {
+    join(&items.iter().map(AsRef::as_ref).collect::<Vec<_>>(), "and")
+}
+
+/// "a, b or c"
+pub fn choices_in_words(items: &[String]) -> String {
+    join(&items.iter().map(String::as_str).collect::<Vec<_>>(), "or")
+}
+
+fn join(items: &[&str], conjunction: &str) -> String {
     const SHOWN: usize = 8;
-    let mut shown: Vec<_> = items.iter().take(SHOWN + 1).map(|item| item.as_ref().to_string()).collect();
+    let mut shown: Vec<_> = items.iter().take(SHOWN + 1).map(|item| item.to_string()).collect();
     let last = match shown.pop() {
         Some(_) if items.len() > SHOWN + 1 => format!("{} more", items.len() - SHOWN),
         last => last.unwrap_or_default(),
     };
-    if shown.is_empty() { last } else { format!("{} and {last}", shown.join(", ")) }
+    if shown.is_empty() { last } else { format!("{} {conjunction} {last}", shown.join(", ")) }
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::composite::{called_composite, target_of};
+use super::composite::{called_composite, describe_call, target_of};
 use super::options::{self, Target};
 use super::regions::{HOST, Mark, mark, mark_at};
 use crate::diagnostic::Result;
@@ -103,7 +103,9 @@ impl Annotator<'_> {
         };
         let target = self.targets.iter().find(takes).map(|target| target.name);
         let remark = match target {
-            Some(target) => Some(Remark::applied(old, format!("Gave {} to {target}.", b.describe(old)))),
+            Some(target) => {
+                Some(Remark::applied(old, format!("Gave {} to {target}.", describe_call(b, old))))
+            }
             None => self.why_not(b, old, call),
         };
         b.remarks.extend(remark);
@@ -199,7 +201,7 @@ impl Annotator<'_> {
                 });
                 (
                     format!(
-                        "The composite {composite} stays on the host: its name does not start with `{name}.`."
+                        "The composite {composite} stays on the host: its name does not start with a target's name and a dot."
                     ),
                     fix,
                 )

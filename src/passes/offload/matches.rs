@@ -104,16 +104,13 @@ fn objection(
 fn near_miss(b: &Builder, root: ExprId, name: &str, pattern: &Pattern, mismatch: &Mismatch) -> NearMiss {
     let message = format!("{name} does not match at {}: {}.", b.describe(root), mismatch.explain(pattern, b));
     let place = if b[mismatch.node].is_atom() { root } else { mismatch.node };
-    let fix = mismatch
-        .wanted(pattern)
-        .and_then(|wanted| pass_that_helps(b, mismatch.node, &wanted))
-        .map(Fix::run_first);
+    let fix = pass_that_helps(b, mismatch.node, &mismatch.wanted(pattern)).map(Fix::run_first);
     NearMiss { root, progress: mismatch.progress, remark: Remark::missed(place, message).with_fix(fix) }
 }
 
 /// The pass that turns `node` into one of the `wanted` kinds, or takes it out of the way.
-fn pass_that_helps(b: &Builder, node: ExprId, wanted: &str) -> Option<&'static str> {
-    let wants = |kind| wanted.split(" or ").any(|choice| choice == kind);
+fn pass_that_helps(b: &Builder, node: ExprId, wanted: &[String]) -> Option<&'static str> {
+    let wants = |kind: &str| wanted.iter().any(|choice| choice == kind);
     let call = b.op_call(if let Expr::Field { tuple, .. } = b[node] { tuple } else { node })?;
     match call.op {
         "nn.bias_add" if wants("add") => Some("CanonicalizeOps"),

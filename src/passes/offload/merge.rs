@@ -3,6 +3,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::composite::describe_call;
 use super::regions::{HOST, Mark, Regions, mark_at};
 use crate::diagnostic::Result;
 use crate::ir::{Arena, DisjointSets, Expr, ExprId, IdSet, Module};
@@ -178,7 +179,7 @@ impl<'a> Merger<'a> {
             .subject(region)
             .filter(|&node| self.target(feeder) != HOST && matches!(self.arena[node], Expr::Call(_)))
         {
-            let (name, place) = (self.arena.describe(node), self.place(region));
+            let (name, place) = (describe_call(self.arena, node), self.place(region));
             let message =
                 format!("The {} region ends before {name}, which runs on {place}.", self.target(feeder));
             self.remarks.push(Remark::missed(node, message));
@@ -187,12 +188,12 @@ impl<'a> Merger<'a> {
 
     fn remark_on_neighbour(&mut self, region: usize, value: ExprId, detour: Option<usize>) {
         let Some(node) = self.subject(region).filter(|_| self.target(region) != HOST) else { return };
-        let (name, target) = (self.arena.describe(node), self.target(region));
-        let feeder = self.arena.describe(self.regions.source(value));
+        let (name, target) = (describe_call(self.arena, node), self.target(region));
+        let feeder = describe_call(self.arena, self.regions.source(value));
         self.remarks.push(match detour {
             None => Remark::applied(node, format!("Merged {name} with the {target} region of {feeder}.")),
             Some(detour) => {
-                let through = self.subject(detour).map_or("a value".into(), |node| self.arena.describe(node));
+                let through = self.subject(detour).map_or("a value".into(), |node| describe_call(self.arena, node));
                 let message = format!(
                     "Did not merge {name} with the {target} region of {feeder}: that region also reaches it through \
                      {through}, which runs on {}, so the merged region would need its own result.",

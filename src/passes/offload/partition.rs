@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::composite::describe_call;
 use super::merge::would_merge;
 use super::regions::{HOST, Mark, Regions, mark, mark_at};
 use super::repair::{Cut, is_well_scoped, mark_again};
@@ -106,9 +107,19 @@ fn flatten_tuples(b: &mut Builder, root: ExprId) -> Result<ExprId> {
     })
 }
 
+/// A second AnnotateTarget leaves the host's name on the end of a region that it gives away; that end stays.
 fn remove_host_marks(b: &mut Builder, root: ExprId) -> Result<ExprId> {
-    transform(b, root, "unmark", &mut |b, _, new, _| {
-        Ok(mark_at(b, new).filter(|(_, target, _)| &**target == HOST).map_or(new, |(.., value)| value))
+    let regions = Regions::find(b, root);
+    let is_offloaded = |id| regions.of(id).is_some_and(|region| &*regions.list[region].target != HOST);
+    transform(b, root, "unmark", &mut |b, old, new, _| {
+        Ok(match mark_at(b, new) {
+            Some((kind, target, value))
+                if &*target == HOST && (kind == Mark::Begin || !is_offloaded(old)) =>
+            {
+                value
+            }
+            _ => new,
+        })
     })
 }
 
@@ -240,7 +251,7 @@ impl Job<'_> {
         }
 
         let calls = region.contents.iter().filter(|&&id| matches!(b[id], Expr::Call(_)));
-        let calls: Vec<_> = calls.map(|&id| b.describe(id)).collect();
+        let calls: Vec<_> = calls.map(|&id| describe_call(b, id)).collect();
         let moved = if calls.is_empty() { "a region without calls".into() } else { list_in_words(&calls) };
         outlined
             .remarks

@@ -1,7 +1,10 @@
 //! Why a match failed, in words.
 
+use rustc_hash::FxHashSet;
+
 use super::{Condition, Part, PartId, Parts, Pattern};
 use crate::ir::{Arena, AttrValue, ExprId, Type};
+use crate::rewrite::words::choices_in_words;
 use crate::tensor::{Tensor, shape_text};
 
 /// The point at which the attempt that got furthest had to stop.
@@ -37,9 +40,9 @@ pub(super) enum Cause {
 }
 
 impl Mismatch {
-    /// The kinds of node that would have fitted, joined by " or ", if the node's kind was the trouble.
-    pub fn wanted(&self, pattern: &Pattern) -> Option<String> {
-        if let Cause::Kind(part) = self.cause { Some(describe(&pattern.parts, part)) } else { None }
+    /// The kinds of node that would have fitted, if the node's kind was the trouble.
+    pub fn wanted(&self, pattern: &Pattern) -> Vec<String> {
+        if let Cause::Kind(part) = self.cause { kinds(&pattern.parts, part) } else { Vec::new() }
     }
 
     pub fn explain(&self, pattern: &Pattern, arena: &Arena) -> String {
@@ -92,14 +95,18 @@ fn describe_condition(condition: &Condition) -> String {
     }
 }
 
-/// The kinds of node that `part` accepts: "add or nn.bias_add".
+/// "add or nn.bias_add"
 pub(super) fn describe(parts: &Parts, part: PartId) -> String {
-    const SHOWN: usize = 6;
+    choices_in_words(&kinds(parts, part))
+}
+
+/// The kinds of node that `part` accepts.
+fn kinds(parts: &Parts, part: PartId) -> Vec<String> {
     let mut kinds = Vec::new();
-    let mut seen = vec![false; parts.0.len()];
+    let mut seen = FxHashSet::default();
     let mut pending = vec![(part, false)];
     while let Some((id, is_callee)) = pending.pop() {
-        if std::mem::replace(&mut seen[id.0], true) {
+        if !seen.insert(id) {
             continue;
         }
         match parts[id] {
@@ -108,13 +115,13 @@ pub(super) fn describe(parts: &Parts, part: PartId) -> String {
             Part::Call { callee, .. } => pending.push((callee, true)),
             ref other => {
                 let kind = describe_kind(other, is_callee);
-                if kinds.len() <= SHOWN && !kinds.contains(&kind) {
-                    kinds.push(if kinds.len() == SHOWN { "others".into() } else { kind });
+                if !kinds.contains(&kind) {
+                    kinds.push(kind);
                 }
             }
         }
     }
-    kinds.join(" or ")
+    kinds
 }
 
 fn describe_kind(part: &Part, is_callee: bool) -> String {
