@@ -47,6 +47,8 @@ mod backend;
 
 mod debug;
 
+mod view;
+
 mod api;
 
 mod link;

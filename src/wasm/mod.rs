@@ -9,6 +9,7 @@ mod passes;
 mod public;
 mod run;
 mod session;
+mod view;
 
 use wasm_bindgen::prelude::*;
 

@@ -1,0 +1,78 @@
+use super::*;
+use crate::diagnostic::Span;
+use crate::passes::{PassCall, Pipeline, Setup};
+
+const SOURCE: &str = "def @main(%x: Tensor[(4, 4), float32]) {
+  %0 = add(1f, 2f);
+  %1 = multiply(%x, %0);
+  %2 = nn.softmax(%1);
+  nn.relu(%2)
+}";
+
+fn pipeline(source: &str, passes: &[&str]) -> Pipeline {
+    let mut pipeline = Pipeline::load(source, &Setup::default()).unwrap();
+    passes.iter().for_each(|pass| pipeline.apply(&PassCall::parse(pass).unwrap()).unwrap());
+    pipeline
+}
+
+fn span_of(text: &str) -> Span {
+    let start = SOURCE.find(text).unwrap();
+    Span::new(start, start + text.len())
+}
+
+fn labels(graph: &Graph) -> Vec<String> {
+    let group = |node: &graph::GraphNode| node.group.map_or("", |group| graph.groups[group as usize].kind);
+    graph.nodes.iter().map(|node| format!("{} {}", node.label, group(node)).trim().to_string()).collect()
+}
+
+#[test]
+fn marks_only_the_lines_that_a_pass_wrote() {
+    let listing = Listing::new(&pipeline(SOURCE, &["FoldConstant"]), 1).unwrap();
+    let lines: Vec<_> = listing.text.lines().collect();
+    assert_eq!(listing.changed.len(), 1);
+    assert!(lines[listing.changed[0] as usize].contains("multiply(%x, 3f"));
+    assert!(listing.remark_lines.contains(&Some(listing.changed[0])));
+}
+
+#[test]
+fn traces_a_node_forwards_and_back() {
+    let pipeline = pipeline(SOURCE, &["FoldConstant", "InferType"]);
+    let sum = nodes_starting_in(pipeline.typed(0), span_of("%0 = add(1f, 2f);"));
+    let forwards = trace(&pipeline, 0, sum.clone());
+    let names: Vec<_> = forwards.iter().map(|stage| stage.names.join(", ")).collect();
+    assert_eq!(names, ["add", "a constant", "a constant"]);
+
+    let folded = forwards[2].nodes.iter().copied().map(crate::ir::ExprId).collect();
+    assert!(trace(&pipeline, 2, folded)[0].nodes.contains(&sum[0].0));
+}
+
+#[test]
+fn hover_takes_the_innermost_node() {
+    let pipeline = pipeline(SOURCE, &[]);
+    let hover = |text| Hover::at(pipeline.typed(0), span_of(text).start).map(|hover| (hover.name, hover.ty));
+    assert_eq!(hover("nn.softmax"), Some(("nn.softmax".into(), "Tensor[(4, 4), float32]".into())));
+    assert_eq!(hover("2f"), Some(("a constant".into(), "float32".into())));
+}
+
+#[test]
+fn draws_fused_functions_in_place_of_their_calls() {
+    let graph = Graph::new(&pipeline(SOURCE, &["FoldConstant", "FuseOps"]), 2);
+    assert_eq!(labels(&graph), ["%x", "multiply fused", "nn.softmax fused", "nn.relu fused", "result"]);
+    assert!(graph.nodes.windows(2).all(|pair| pair[1].inputs == [pair[0].id]));
+    assert_eq!(graph.nodes[1].constants, ["rhs: 3"]);
+}
+
+#[test]
+fn sees_through_a_long_let_chain() {
+    let lets: String = (0..5_000).map(|n| format!("let %v{} = negative(%v{n});", n + 1)).collect();
+    let graph = Graph::new(&pipeline(&format!("def @main(%v0: int8) {{ {lets} %v5000 }}"), &[]), 0);
+    assert_eq!(graph.nodes.len(), 5_002);
+    assert!(graph.nodes.windows(2).all(|pair| pair[1].inputs == [pair[0].id] && pair[1].precision == "int8"));
+}
+
+#[test]
+fn draws_a_recursive_function_once() {
+    let source = "def @spin(%n: int32) -> int32 { @spin(%n) } def @main() { @spin(1) }";
+    let graph = Graph::new(&pipeline(source, &[]), 0);
+    assert_eq!(labels(&graph), ["@spin", "result", "%n function", "@spin function", "result function"]);
+}
