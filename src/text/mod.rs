@@ -1,19 +1,26 @@
 //! Relay as text: paste repair, lexer, parser, printer and `#[metadata]`.
 
+mod decode;
 mod lexer;
 mod literal;
 mod metadata;
 mod outline;
 mod parser;
 mod paste;
+mod prelude;
 mod printer;
+mod read;
+mod repair;
 
+pub use decode::decode;
 pub use printer::{PrintOptions, Printed, print};
+pub use read::parse;
 
-use crate::diagnostic::{Diagnostic, Result, Span, error};
-use crate::ir::{Arena, ExprId, Module};
-use metadata::Table;
-use paste::Paste;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::ir::{ExprId, Module};
+
+/// An attribute of `argmax` that TVM does not have, and that the call's type comment carries in print.
+const INDEX_DTYPE: &str = "index_dtype";
 
 /// TVM repeats the arguments of `arange` as these attributes. The IR has only the arguments.
 const ARANGE_ATTRS: [&str; 3] = ["start", "stop", "step"];
@@ -37,23 +44,4 @@ pub struct Parsed {
 pub struct MissingConstant {
     pub var: ExprId,
     pub index: usize,
-}
-
-/// Reads the `program`th program of `source`, counted from 0.
-pub fn parse(arena: &mut Arena, source: &str, program: usize) -> Result<Parsed, Vec<Diagnostic>> {
-    let mut paste = Paste::new(source);
-    let mut table = None;
-    paste.rewrite(None, &mut |editor| {
-        if let Some(at) = source.find(lexer::METADATA).map(|at| at + lexer::METADATA.len())
-            && let Ok((found, len)) = Table::read(&source[at..])
-        {
-            table = Some(found);
-            editor.replace(at..at + len, "");
-        }
-    });
-    let outlines = outline::programs(paste.text())?;
-    let programs = outlines.iter().map(|outline| paste.span(outline.range.clone())).collect();
-    let outline = outlines.into_iter().nth(program).ok_or_else(|| error!("there is no such program"))?;
-    let parsed = parser::parse(arena, &paste, outline.tokens, table.as_ref())?;
-    Ok(Parsed { programs, ..parsed })
 }

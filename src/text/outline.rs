@@ -5,8 +5,10 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::lexer::{Kind, Lexer, Token, is_line_end, is_name_char, prefix_len, version_len};
+use super::literal::is_literal_word;
 use crate::diagnostic::{Result, ensure};
 use crate::limits::TOKENS;
+use crate::ops;
 
 pub struct Outline {
     /// From the header, if there is one, to the last token.
@@ -30,43 +32,61 @@ pub enum Start {
     Binding,
 }
 
-/// All programs in order. A text that has no known start is taken for one expression.
+/// All programs in order. Fragments count only if there is nothing whole.
 pub fn programs(text: &str) -> Result<Vec<Outline>> {
     let (mut whole, mut fragments) = (Vec::new(), Vec::new());
     let (mut from, mut token_count) = (0, 0);
-    while let Some((at, start)) = next_start(text, from) {
+    let mut first = first_start(text);
+    while let Some(at) = first.take().or_else(|| next_live_start(text, from)) {
         let outline = outline(text, at, &mut token_count)?;
         from = outline.range.end.max(at + 1);
-        let is_word = |token: &Token, words: &[&str]| words.contains(&&text[token.range()]);
-        let has_body = outline.tokens.iter().any(|token| token.is(b'{') || is_word(token, &["free_var"]));
-        let is_alone = start == Start::Header && outline.tokens.len() > 1;
-        if is_commented_out(text, at) || !(has_body || is_alone) {
-            fragments.push(outline);
-        } else {
+        let has_body =
+            outline.tokens.iter().any(|token| token.is(b'{') || text[token.range()] == *"free_var");
+        let has_header = outline.tokens[0].start as usize > at && outline.tokens.len() > 1;
+        if has_body || has_header {
             whole.push(outline);
+        } else if outline.tokens.len() > 1 || text[outline.range.end..].trim().is_empty() {
+            fragments.push(outline);
         }
     }
-    let first = Lexer::new(text, 0).next();
-    let starts_as_code = matches!(&text[first.range()], "if" | "match" | "(" | "{" | "ref" | "ref_write");
-    let is_cut_short = |found: &Outline| found.range.start > first.start as usize;
-    if whole.is_empty() && fragments.is_empty()
-        || starts_as_code && whole.iter().chain(&fragments).all(is_cut_short)
-    {
-        let all = outline(text, 0, &mut 0)?;
-        if whole.iter().chain(&fragments).all(|found| found.range.end <= all.range.end) {
-            return Ok(vec![all]);
-        }
-    }
-    fragments.retain(|fragment| fragment.tokens.len() > 1 || fragment.range.end == text.trim_end().len());
     Ok(if whole.is_empty() { fragments } else { whole })
 }
 
-fn is_commented_out(text: &str, at: usize) -> bool {
-    let before = text[..at].trim_end_matches([' ', '\t']);
-    let Some(line_start) = before.strip_suffix("//").or_else(|| before.strip_suffix('#')) else {
-        return false;
+/// A text that opens with code, after any comments, may be any expression.
+fn first_start(text: &str) -> Option<usize> {
+    let mut lexer = Lexer::new(text, 0);
+    let (first, second) = (lexer.next(), lexer.next());
+    let (at, word) = (first.start as usize, &text[first.range()]);
+    let is_start = start_of(&text[at..]).is_some();
+    let is_expression = match first.kind {
+        Kind::Word if matches!(word, "if" | "match") => second.is(b'(') || second.is(b'?'),
+        Kind::Word if second.is(b'(') => ops::find(word).is_some() || matches!(word, "ref" | "Cons" | "Some"),
+        Kind::Word | Kind::Number | Kind::Local | Kind::Global | Kind::Mark(b'(' | b'{' | b'-') => {
+            let is_prose =
+                first.kind == Kind::Word && !second.is(b'[') && !is_literal_word(word) && word != "def";
+            !is_prose && next_start(text, at).is_none()
+        }
+        _ => false,
     };
-    line_start.trim_end_matches([' ', '\t']).chars().next_back().is_none_or(is_line_end)
+    (is_start || is_expression).then_some(at)
+}
+
+pub fn is_comment_line(line: &str) -> bool {
+    let line = line.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    line.starts_with("//") || line.starts_with('#') && !line.starts_with("#[")
+}
+
+fn next_live_start(text: &str, mut from: usize) -> Option<usize> {
+    const LONGEST_COMMENT: usize = 300;
+    loop {
+        let (at, _) = next_start(text, from)?;
+        let mut before = text[..at].char_indices().rev().take(LONGEST_COMMENT);
+        let line_start = before.find(|&(at, c)| at == 0 || is_line_end(c)).map_or(at, |(at, _)| at);
+        if line_start == at || !is_comment_line(&text[line_start..]) {
+            return Some(at);
+        }
+        from = at + 1;
+    }
 }
 
 /// The first place at or after `from` where a program can begin.
@@ -295,6 +315,7 @@ impl<'a> Reader<'a> {
             kind => matches!(kind, Kind::Local | Kind::Global | Kind::Number) || last.depth_change() < 0,
         };
         let goes_on = matches!(self.word(), "->" | "{" | "else" | "=" | ":" | "+" | "*" | ".");
-        is_complete && self.next.starts_line && !goes_on
+        let closes_quote = self.word().starts_with(['"', '\'', '`']);
+        is_complete && (closes_quote || self.next.starts_line && !goes_on)
     }
 }

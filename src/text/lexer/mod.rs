@@ -100,6 +100,11 @@ impl<'a> Lexer<'a> {
         token
     }
 
+    /// All that is left, without the `End`.
+    pub fn into_tokens(mut self) -> Vec<Token> {
+        std::iter::repeat_with(|| self.next()).take_while(|token| token.kind != Kind::End).collect()
+    }
+
     fn token(&self, kind: Kind, len: usize) -> Token {
         let (start, end) = (self.at as u32, (self.at + len) as u32);
         Token { kind, start, end, starts_line: self.at_line_start, stand_in: false, type_comment: 0 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Parser;
 use super::attrs::Keyword;
-use crate::diagnostic::{Diagnostic, Result, error, suggestion};
+use crate::diagnostic::{Diagnostic, Result, Span, error, suggestion};
 use crate::ir::{AttrValue, Attrs, Call, Callee, Expr, ExprId, Name};
 use crate::ops::{self, OpDef};
 use crate::text::lexer::Kind;
@@ -16,6 +16,16 @@ pub(super) struct Arguments<'a> {
     pub keywords: Vec<Keyword<'a>>,
     /// The key and index of a `meta[relay.attrs.…][n]` that holds all the attributes.
     pub table_attrs: Option<(&'a str, usize)>,
+}
+
+impl<'a> Arguments<'a> {
+    pub fn get(&self, name: &str) -> Option<&AttrValue> {
+        self.keywords.iter().find(|keyword| keyword.name == name).map(|keyword| &keyword.value)
+    }
+
+    pub fn set(&mut self, name: &'a str, value: AttrValue, span: Span) {
+        self.keywords.push(Keyword { name, value, span });
+    }
 }
 
 impl<'a> Parser<'a> {
@@ -89,37 +99,42 @@ impl<'a> Parser<'a> {
     }
 
     fn operator(&mut self, name: &str, mut found: Arguments<'a>, first: usize) -> Result<ExprId> {
-        let Some(op) = ops::find(name) else {
+        let Some(op) = self.modernize(name, &mut found, first)? else {
             return self.opaque_call(name, Some(found), first, &|parser| {
                 let known =
                     ops::all().map(|op| op.name).chain(parser.constructors.keys().map(|name| &**name));
                 error!("unknown operator `{name}`{}", suggestion(name, known))
             });
         };
-        if name == "arange" {
+        match self.operator_attrs(op, &mut found, first) {
+            Ok(Some(attrs)) => self.op_call(op, found.args, &attrs, first),
+            Ok(None) => self.opaque_call(op.name, Some(found), first, &|_| {
+                error!("{name}: its attributes are in #[metadata], which is missing; write them as keywords")
+            }),
+            Err(error) => self.placeholder(error, first),
+        }
+    }
+
+    /// `None` if they are in a table that is missing, and cannot be recovered.
+    fn operator_attrs(&mut self, op: &OpDef, found: &mut Arguments, first: usize) -> Result<Option<Attrs>> {
+        if let Some((key, index)) = found.table_attrs {
+            return match self.table.filter(|table| table.has(key)) {
+                Some(table) => table.attrs(op, key, index).map(Some).map_err(|cause| cause.about(op.name)),
+                None => Ok(self.recover_attrs(op, first)),
+            };
+        }
+        if op.name == "arange" {
             found.keywords.retain(|keyword| !ARANGE_ATTRS.contains(&keyword.name));
         }
-        for keyword in &found.keywords {
-            let checked = op
-                .attr(keyword.name)
-                .and_then(|attr| attr.check(&keyword.value).map_err(|cause| cause.about(name)));
-            if let Err(error) = checked {
-                return self.placeholder(error.at(keyword.span), first);
-            }
+        if !self.recover_keywords(op, found, first) {
+            return Ok(None);
         }
-        let attrs = match (found.table_attrs, self.table) {
-            (Some((key, index)), Some(table)) => match table.attrs(op, key, index) {
-                Ok(attrs) => attrs,
-                Err(cause) => return self.placeholder(cause.about(name), first),
-            },
-            (Some(_), None) => {
-                return self.opaque_call(name, Some(found), first, &|_| {
-                    error!("{name}: its attributes are in #[metadata], which is missing")
-                });
-            }
-            _ => self.collect_keywords(&found.keywords),
-        };
-        self.op_call(op, found.args, &attrs, first)
+        for keyword in &found.keywords {
+            let attr = op.attr(keyword.name).map_err(|error| error.at(keyword.span))?;
+            attr.check(&keyword.value).map_err(|cause| cause.about(op.name).at(keyword.span))?;
+        }
+        let attrs = self.collect_keywords(&found.keywords);
+        Ok(Some(self.with_index_dtype(op, attrs)))
     }
 
     pub(super) fn op_call(

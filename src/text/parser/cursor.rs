@@ -117,6 +117,14 @@ impl<'a> Parser<'a> {
             Kind::Ellipsis => {
                 error!("part of the program is cut off: `{found}` stands where {wanted} belongs")
             }
+            Kind::Mark(b'{')
+                if self.token(self.at + 1).kind == Kind::Word && self.token(self.at + 2).is(b'}') =>
+            {
+                error!(
+                    "`{{{}}}` is a placeholder of a Python string; put {wanted} in its place",
+                    self.text_at(self.at + 1)
+                )
+            }
             Kind::Unknown if found.starts_with(['"', '\'']) => {
                 error!("this string is not closed, or is cut off")
             }

@@ -7,6 +7,8 @@ mod cursor;
 mod expr;
 mod function;
 mod items;
+mod legacy;
+mod recover;
 mod scope;
 mod types;
 
@@ -29,6 +31,7 @@ struct Parser<'a> {
     arena: &'a mut Arena,
     paste: &'a Paste<'a>,
     table: Option<&'a Table<'a>>,
+    is_old_version: bool,
     tokens: Vec<Token>,
     at: usize,
     depth: usize,
@@ -47,21 +50,28 @@ struct Parser<'a> {
     constants: BTreeMap<usize, ExprId>,
     /// How deeply blocks nest under each node that has any.
     nesting: IdMap<usize>,
+    /// The token after which a node has its type comment, if it has one.
+    last_tokens: IdMap<usize>,
     errors: Vec<Diagnostic>,
     notes: Vec<Diagnostic>,
     noted: FxHashSet<String>,
 }
 
-pub fn parse(
-    arena: &mut Arena,
-    paste: &Paste,
-    tokens: Vec<Token>,
-    table: Option<&Table>,
-) -> Result<Parsed, Vec<Diagnostic>> {
+pub struct Input<'a> {
+    pub paste: &'a Paste<'a>,
+    pub tokens: Vec<Token>,
+    pub table: Option<&'a Table<'a>>,
+    /// The header is that of TVM 0.7 or before.
+    pub is_old_version: bool,
+}
+
+pub fn parse(arena: &mut Arena, input: Input) -> Result<Parsed, Vec<Diagnostic>> {
+    let Input { paste, tokens, table, is_old_version } = input;
     let mut parser = Parser {
         arena,
         paste,
         table,
+        is_old_version,
         tokens,
         at: 0,
         depth: 0,
@@ -74,6 +84,7 @@ pub fn parse(
         free_vars: Vec::new(),
         constants: BTreeMap::new(),
         nesting: IdMap::default(),
+        last_tokens: IdMap::default(),
         errors: Vec::new(),
         notes: Vec::new(),
         noted: FxHashSet::default(),
@@ -92,7 +103,11 @@ pub fn parse(
 impl Parser<'_> {
     /// Adds a node that reaches from the token at `first` to the last one read.
     fn add(&mut self, expr: Expr, first: usize) -> Result<ExprId> {
-        self.add_at(expr, self.span_from(first))
+        let id = self.add_at(expr, self.span_from(first))?;
+        if self.previous().type_comment != 0 {
+            self.last_tokens.insert(id, self.at - 1);
+        }
+        Ok(id)
     }
 
     fn add_at(&mut self, expr: Expr, span: Span) -> Result<ExprId> {

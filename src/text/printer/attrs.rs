@@ -4,7 +4,7 @@ use super::Printer;
 use crate::ir::{AttrValue, Attrs, Call, Callee};
 use crate::ops;
 use crate::text::literal::float_text;
-use crate::text::{ARANGE_ATTRS, UNREAD_ATTRS};
+use crate::text::{ARANGE_ATTRS, INDEX_DTYPE, UNREAD_ATTRS};
 
 impl Printer<'_> {
     pub(super) fn call_attrs(&mut self, call: &Call) {
@@ -19,7 +19,7 @@ impl Printer<'_> {
         if op.name == "arange" {
             self.arange_attrs(call);
         }
-        for attr in op.attrs {
+        for attr in op.attrs.iter().filter(|attr| attr.name != INDEX_DTYPE) {
             if let Some(value) = call.attrs.find(attr.name).filter(|value| attr.is_printed(value)) {
                 self.keyword(attr.name, value);
             }

@@ -1,0 +1,51 @@
+//! Undoes what mail, Markdown, HTML, Python and terminals do to a program. Each repair is one rewrite of the
+//! paste, from the outermost damage to the innermost.
+
+mod characters;
+mod lines;
+
+use super::paste::{Editor, Paste};
+
+type Repair = (&'static str, fn(&mut Editor));
+
+/// Line prefixes can be stacked: a log in a comment in a quote.
+const PREFIX_LAYERS: usize = 3;
+
+const CHARACTERS: [Repair; 7] = [
+    ("decoded quoted-printable mail", characters::quoted_printable),
+    ("read the program from a string with `\\n` escapes", characters::string_escapes),
+    ("removed terminal colours", characters::terminal_colours),
+    ("removed HTML tags", characters::html_tags),
+    ("decoded HTML entities such as `&gt;`", characters::html_entities),
+    ("replaced typographic quotes, dashes and spaces", characters::typography),
+    ("removed Markdown's backslashes", characters::markdown_escapes),
+];
+
+const CONTENT: [Repair; 2] = [
+    ("read the doubled braces of a Python f-string as single", characters::doubled_braces),
+    ("left out the type errors that TVM wrote into the program", lines::type_errors),
+];
+
+fn apply(paste: &mut Paste, repairs: &[Repair]) {
+    for &(note, mut repair) in repairs {
+        paste.rewrite(Some(note), &mut repair);
+    }
+}
+
+/// Undoes the damage that can be told from the text alone.
+pub fn repair(paste: &mut Paste) {
+    paste.rewrite(None, &mut characters::line_ends);
+    apply(paste, &CHARACTERS);
+    apply(paste, &[("removed the `>` of a quote whose lines were joined", lines::flattened_quote)]);
+    for _ in 0..PREFIX_LAYERS {
+        let Some(prefix) = lines::Prefix::find(paste.text()) else { break };
+        let note = format!("removed the `{}` at the start of each line", prefix.text.trim());
+        paste.rewrite(Some(&note), &mut |editor| prefix.remove(editor));
+    }
+    apply(paste, &CONTENT);
+}
+
+/// A guess, for a text that did not parse: a terminal broke its lines in the middle of words.
+pub fn join_broken_lines(paste: &mut Paste) {
+    apply(paste, &[("joined lines that were broken in the middle of a word", lines::broken_words)]);
+}
