@@ -44,10 +44,52 @@ export interface Program {
   dispose(): void;
 }
 
+export interface VerifyOptions {
+  passes?: readonly Pass[];
+  /** An input that is left out is a seeded sample. */
+  inputs?: Record<string, Tensor>;
+}
+
+export interface Verification {
+  /** No pass is wrong, and there are no findings. */
+  ok: boolean;
+  /** Each pass against the stage before it. The list ends early at a stage that cannot run. */
+  passes: {
+    pass: string;
+    verdict: "identical" | "within rounding" | "lossy by design" | "wrong";
+    /** Of the outputs: `differing` is a share from 0 to 1, `sqnr` is in dB. `null` if they cannot be compared. */
+    difference: { largestError: number; differing: number; sqnr: number } | null;
+    explanation: string | null;
+    /** The first node whose value differs beyond rounding. */
+    parting: { op: string; line: number; column: number; before: Tensor; after: Tensor } | null;
+  }[];
+  findings: (Diagnostic & {
+    kind: "overflow" | "division by zero" | "not finite";
+    /** `source` is the whole text after the fix. */
+    fix: { label: string; source: string } | null;
+  })[];
+}
+
+export interface ReduceOptions extends VerifyOptions {
+  /** The symptom that must stay. */
+  keep: "overflow" | "mismatch" | `error:${string}` | `remark:${string}`;
+}
+
+export interface Reduction {
+  source: string;
+  passes: string[];
+  /** The values on which the symptom shows. */
+  inputs: Record<string, Tensor>;
+}
+
 export interface Relay {
   /** The typed module after the passes, as TVM prints it, then `#[metadata]` if it has constants. */
   optimize(source: string, passes?: readonly Pass[]): string;
   prepare(source: string, options?: PrepareOptions): Program;
+  /** Runs every stage on the same inputs: does each pass keep the results, and does an integer overflow? */
+  verify(source: string, options?: VerifyOptions): Verification;
+  /** Shrinks the program and its passes while a symptom stays. */
+  reduce(source: string, options: ReduceOptions): Reduction;
 }
 
 /**

@@ -1,4 +1,5 @@
 // The public API, as api.d.ts declares it.
+import { reduce, verify } from "./debug.js";
 import { instantiate, isRelayError, utf8 } from "./instance.js";
 
 /** @import { Program, Relay } from "./api.js" */
@@ -50,6 +51,14 @@ export async function load() {
     prepare(source, { passes = [], backend = "simd" } = {}) {
       const text = utf8(source);
       return guard.call(() => wrapProgram(new wasm.Program(text, passes, String(backend)), guard));
+    },
+    verify(source, { passes = [], inputs = {} } = {}) {
+      const [text, entries] = [utf8(source), Object.entries(inputs)];
+      return guard.call(() => verify(wasm, text, passes, entries));
+    },
+    reduce(source, { passes = [], inputs = {}, keep }) {
+      const [text, entries] = [utf8(source), Object.entries(inputs)];
+      return guard.call(() => reduce(wasm, text, passes, entries, String(keep)));
     },
   };
 }

@@ -5,11 +5,13 @@ import { instantiate, isRelayError } from "../instance.js";
 import { Failure, Reported, UsageError } from "./failure.js";
 import { link } from "./link.js";
 import { print } from "./output.js";
+import { reduce } from "./reduce.js";
 import { say } from "./report.js";
 import { readRequest, systemMessage } from "./request.js";
 import { run } from "./run.js";
 import { serve } from "./serve.js";
 import { help, numberOption, parseCommandLine } from "./usage.js";
+import { verify } from "./verify.js";
 import { Work } from "./work.js";
 
 /** @param {Work} work */
@@ -17,8 +19,8 @@ function opt(work) {
   print(work.session.text(work.applyPasses(), !work.flags["no-metadata"], work.flags["for-tvm"] ?? false));
 }
 
-/** @type {Record<string, (work: Work) => void>} */
-const WITH_FILE = { opt, run, link };
+/** @type {Record<string, (work: Work, request: import("./request.js").Request) => void>} */
+const WITH_FILE = { opt, run, verify, link };
 
 /** `vm` can stop wasm at any point, even inside a pass. @param {number | undefined} seconds @param {() => void} task */
 function within(seconds, task) {
@@ -52,7 +54,9 @@ async function main(args) {
   if (name === "help") return print(help(wasm));
   const seconds = numberOption(flags, "timeout", "a positive number of seconds", (n) => n > 0);
   const request = await readRequest(wasm, file, flags);
-  within(seconds, () => WITH_FILE[name]?.(new Work(wasm, request)));
+  // It watches the time itself, so as to end with the best so far.
+  if (name === "reduce") return reduce(new Work(wasm, request), seconds);
+  within(seconds, () => WITH_FILE[name]?.(new Work(wasm, request), request));
 }
 
 /** @param {unknown} error */

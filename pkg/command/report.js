@@ -35,9 +35,14 @@ export class Reporter {
     this.quiet = quiet;
   }
 
+  /** @param {Place | null} place */
+  prefix(place) {
+    return place ? `${this.name}:${place.line}:${place.column}: ` : "";
+  }
+
   /** @param {string} kind @param {string} message @param {Place | null} place */
   line(kind, message, place) {
-    say(kind, message, place ? `${this.name}:${place.line}:${place.column}: ` : "");
+    say(kind, message, this.prefix(place));
   }
 
   /** @param {string} kind @param {string} message @param {Place | null} place */

@@ -6,7 +6,7 @@ import { Failure, UsageError } from "./failure.js";
 import { numberOption } from "./usage.js";
 
 /** @import { Wasm } from "../instance.js" */
-/** @import { Repro, Sources } from "../wasm/relay.js" */
+/** @import { Repro, Sources, Tensor } from "../wasm/relay.js" */
 /** @import { Flags } from "./usage.js" */
 
 /**
@@ -14,7 +14,8 @@ import { numberOption } from "./usage.js";
  * @property {string} name What messages call the source.
  * @property {Repro} repro
  * @property {Sources} inputs From `--input`. A `.npy` file without a name is under "".
- * @property {string[]} params The names that `--params` gave.
+ * @property {Tensor[]} [expected] From `--expect`.
+ * @property {Request} [against] From `--against`.
  * @property {Flags} flags
  */
 
@@ -28,7 +29,7 @@ export function systemMessage(error) {
  * Turns a `RelayError` into a failure about `subject`.
  * @template T @param {string} subject @param {() => T} call @param {typeof Failure} [Kind]
  */
-function about(subject, call, Kind = Failure) {
+export function about(subject, call, Kind = Failure) {
   try {
     return call();
   } catch (error) {
@@ -67,6 +68,12 @@ async function openFile(wasm, file) {
   return { name, repro: about(name, () => wasm.openFile(bytes)) };
 }
 
+/** @param {Wasm} wasm @param {string} path */
+async function readTensorFile(wasm, path) {
+  const bytes = await readBytes(wasm, path);
+  return about(path, () => wasm.readTensors(bytes));
+}
+
 /**
  * Reads `FILE` and `NAME=FILE` arguments. A name picks one tensor from a file of several.
  * @param {Wasm} wasm @param {string[]} args @returns {Promise<Sources>}
@@ -75,8 +82,7 @@ async function readTensors(wasm, args) {
   const entries = [];
   for (const arg of args) {
     const [, name, path = arg] = (!existsSync(arg) && arg.match(/^%?(.+?)=(.+)$/s)) || [];
-    const bytes = await readBytes(wasm, path);
-    const all = about(path, () => wasm.readTensors(bytes));
+    const all = await readTensorFile(wasm, path);
     const chosen = name === undefined || all.length === 1 ? all : all.filter((named) => named.name === name);
     if (!chosen.length) throw new UsageError(`${path} holds no tensor${name ? ` \`${name}\`` : ""}`);
     for (const { name: own, tensor } of chosen) entries.push([name ?? own, { tensor }]);
@@ -105,11 +111,10 @@ export async function readRequest(wasm, file, flags) {
   repro.backend = backend ?? repro.backend;
   repro.setup.weights = { ...repro.setup.weights, ...params };
   if (program) repro.setup.program = program - 1;
-  return {
-    name,
-    repro,
-    flags,
-    params: Object.keys(params),
-    inputs: await readTensors(wasm, flags.input ?? []),
-  };
+  /** @type {Request} */
+  const request = { name, repro, flags, inputs: await readTensors(wasm, flags.input ?? []) };
+  if (flags.expect) request.expected = (await readTensorFile(wasm, flags.expect)).map(({ tensor }) => tensor);
+  if (flags.against)
+    request.against = await readRequest(wasm, flags.against, { params: flags.params, quiet: flags.quiet });
+  return request;
 }

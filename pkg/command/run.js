@@ -1,7 +1,6 @@
 import { Reported, UsageError } from "./failure.js";
 import { print, save } from "./output.js";
 import { printable } from "./report.js";
-import { listNames } from "./work.js";
 
 /** @import { RunResult, Tensor } from "../wasm/relay.js" */
 /** @import { Work } from "./work.js" */
@@ -27,29 +26,22 @@ function saveOutputs({ wasm }, path, outputs) {
   return save(path, wasm.writeNpy(only));
 }
 
-/** @param {Work} work */
-export function run(work) {
-  const { session, report, flags, summary } = work;
-  const running = session.startRun(work.applyPasses(), work.repro.backend, []);
+/** @param {Work} work @param {number} stage */
+export function runToEnd({ session, repro, report }, stage) {
+  const running = session.startRun(stage, repro.backend, []);
   running.advance(Number.POSITIVE_INFINITY);
   const result = running.result(session);
-  if (result.failure) {
-    report.diagnostics([result.failure]);
-    throw new Reported();
-  }
+  if (!result.failure) return result;
+  report.diagnostics([result.failure]);
+  throw new Reported();
+}
 
-  const sampled = summary.inputs.filter((input) => input.sample).map((input) => input.name);
-  if (sampled.length)
-    report.aside("note", `seeded samples were used for ${listNames(sampled)}; --input gives data`);
+/** @param {Work} work */
+export function run(work) {
+  const { report, flags } = work;
+  const result = runToEnd(work, work.applyPasses());
+  work.markMadeUpData(result.usesStandIns);
   for (const { message, place } of result.hazards) report.aside("warning", message, place);
-  // Not an aside: nobody should take made-up numbers for real ones.
-  if (result.usesStandIns) {
-    report.line(
-      "warning",
-      "the source lacks the data of some constants, so the outputs come from made-up stand-ins",
-      null,
-    );
-  }
   if (flags.profile) printProfile(result);
   if (flags.output !== undefined) return saveOutputs(work, flags.output, result.outputs);
   const mark = result.usesStandIns ? " (from stand-ins)" : "";

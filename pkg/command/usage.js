@@ -17,6 +17,9 @@ const OPTIONS = /** @type {const} */ ({
   backend: { type: "string" },
   profile: { type: "boolean" },
   output: { type: "string", short: "o" },
+  expect: { type: "string" },
+  against: { type: "string" },
+  keep: { type: "string" },
   base: { type: "string" },
   port: { type: "string" },
   help: { type: "boolean", short: "h" },
@@ -60,6 +63,23 @@ const COMMANDS = {
       output: ["FILE", "save the outputs as .npz, or a single one as .npy"],
       backend: ["NAME", "simd (the default) or reference"],
       profile: ["", "say on stderr which kernels ran, and for how long"],
+    },
+  },
+  verify: {
+    summary: "check that each pass keeps the results, and that nothing overflows",
+    takesFile: true,
+    options: {
+      expect: ["FILE", "also compare the outputs with those in an .npy or .npz"],
+      against: ["FILE", "also compare with another program, on the same inputs"],
+    },
+  },
+  reduce: {
+    summary: "print the smallest program that still shows a symptom",
+    takesFile: true,
+    options: {
+      keep: ["SYMPTOM", "overflow, mismatch, error:TEXT or remark:TEXT"],
+      base: ["URL", "where the page is hosted, for the link"],
+      output: ["FILE", "save a repro file in place of the link"],
     },
   },
   link: {
@@ -131,9 +151,25 @@ function describeOptions(options) {
   );
 }
 
+/** @param {string} text @param {string} first The indent of the first line; the others get `rest`. @param {string} rest */
+function wrap(text, first, rest) {
+  const lines = text.match(/\S.{0,90}(?= |$)|\S+/g) ?? [];
+  return first + lines.join(`\n${rest}`);
+}
+
+/** Defaults are plain values, or lists of numbers and strings. @param {unknown} value */
+function python(value) {
+  const json = JSON.stringify(value);
+  return { true: "True", false: "False", null: "None" }[json] ?? json;
+}
+
 /** @param {Wasm} wasm */
 function describePasses(wasm) {
-  return "";
+  const entries = wasm.catalog().passes.map(({ name, options, summary }) => {
+    const defaults = options.map((option) => `${option.name}=${python(option.default)}`).join(", ");
+    return `${wrap(defaults ? `${name}(${defaults})` : name, "  ", "    ")}\n${wrap(summary, "      ", "      ")}`;
+  });
+  return `Passes, with their defaults:\n${entries.join("\n")}`;
 }
 
 /** @param {Wasm} wasm */

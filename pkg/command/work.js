@@ -4,11 +4,11 @@ import { Reported, UsageError } from "./failure.js";
 import { Reporter } from "./report.js";
 
 /** @import { Wasm } from "../instance.js" */
-/** @import { StageSummary, Summary } from "../wasm/relay.js" */
+/** @import { PassSpec, StageSummary, Summary } from "../wasm/relay.js" */
 /** @import { Request } from "./request.js" */
 
 /** The first few names, in backticks. @param {string[]} names */
-export function listNames(names) {
+function listNames(names) {
   const shown = names.slice(0, 5).map((name) => `\`${name}\``);
   return shown.join(", ") + (names.length > shown.length ? ` and ${names.length - shown.length} more` : "");
 }
@@ -67,14 +67,24 @@ export class Work {
     this.report.line("pass", `${pass} ${changed ? "changed the program" : "changed nothing"}`, null);
     for (const { kind, message, place, fix } of remarks) {
       this.report.line(kind, message, place);
-      if (!fix) continue;
-      const passes = fix.passes.filter((entry) => entry.enabled).map((entry) => this.wasm.spellPass(entry));
-      this.report.line(
-        "fix",
-        `${fix.label}: ${passes.map((spelt) => `-p ${shellWord(spelt)}`).join(" ")}`,
-        null,
-      );
+      if (fix) this.report.line("fix", `${fix.label}: ${this.passOptions(fix.passes)}`, null);
     }
+  }
+
+  /** As they are typed in a shell. @param {PassSpec[]} passes */
+  passOptions(passes) {
+    const spelt = passes.filter((pass) => pass.enabled).map((pass) => this.wasm.spellPass(pass));
+    return spelt.map((pass) => `-p ${shellWord(pass)}`).join(" ");
+  }
+
+  /** Says which numbers are made up. The warning stays with `--quiet`. @param {boolean} usesStandIns */
+  markMadeUpData(usesStandIns) {
+    const sampled = this.summary.inputs.filter((input) => input.sample).map((input) => input.name);
+    if (sampled.length)
+      this.report.aside("note", `seeded samples were used for ${listNames(sampled)}; --input gives data`);
+    if (!usesStandIns) return;
+    const message = "the source lacks the data of some constants, so the results come from made-up stand-ins";
+    this.report.line("warning", message, null);
   }
 
   /** The repro, with every sample written out. */

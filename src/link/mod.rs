@@ -59,6 +59,11 @@ impl From<PassCall> for PassEntry {
     }
 }
 
+/// The passes that are switched on.
+pub fn calls(entries: &[PassEntry]) -> Result<Vec<PassCall>> {
+    entries.iter().filter(|entry| entry.enabled).map(PassEntry::call).collect()
+}
+
 /// `setup` with the samples that `pipeline` chose, so that a later change of that choice cannot change a link.
 pub fn pin(setup: &Setup, pipeline: &Pipeline) -> Setup {
     let mut pinned = setup.clone();

@@ -41,7 +41,7 @@ impl Repro {
         })
     }
 
-    fn read(repro: Ts<Repro>) -> Result<link::Repro> {
+    pub fn read(repro: Ts<Repro>) -> Result<link::Repro> {
         let repro: Repro = from_js(repro)?;
         Ok(link::Repro {
             source: repro.source,

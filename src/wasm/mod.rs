@@ -4,6 +4,7 @@
 
 mod convert;
 mod data;
+mod debug;
 mod files;
 mod passes;
 mod public;

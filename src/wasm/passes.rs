@@ -9,7 +9,7 @@ use super::convert::{JsResult, Literal, Place, list_to_js, to_js};
 use crate::diagnostic::{Result, bail, error};
 use crate::document::Document;
 use crate::ir::Arena;
-use crate::link::PassEntry;
+use crate::link::{self, PassEntry};
 use crate::passes::PassCall;
 use crate::rewrite::{self, FixAction};
 
@@ -48,7 +48,7 @@ pub fn read_entries(passes: impl Into<JsValue>) -> Result<Vec<PassEntry>> {
 
 /// The passes that are switched on.
 pub fn read_calls(passes: Ts<PassList>) -> Result<Vec<PassCall>> {
-    read_entries(passes)?.iter().filter(|entry| entry.enabled).map(PassEntry::call).collect()
+    link::calls(&read_entries(passes)?)
 }
 
 /// One pass in Python's spelling, with every option filled in.

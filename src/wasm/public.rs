@@ -8,8 +8,11 @@ use wasm_bindgen::prelude::*;
 use super::convert::{JsResult, document_from, from_js, list_to_js, to_js};
 use super::data::Tensor;
 use super::passes::{PassList, read_calls};
+use super::session::Session;
 use crate::api::{self, Backend};
 use crate::diagnostic::Result;
+use crate::passes::Setup;
+use crate::samples::Source;
 use crate::tensor::formats::NamedTensors;
 
 #[wasm_bindgen]
@@ -68,5 +71,21 @@ impl Program {
         let inputs: Vec<_> =
             inputs.iter().map(|(name, tensor)| (name.as_str(), api::Tensor(tensor.clone()))).collect();
         self.0.run(&inputs)?.iter().map(|output| to_js(&Tensor::new(&output.0)?)).collect()
+    }
+}
+
+#[wasm_bindgen]
+impl Session {
+    /// A session whose inputs are checked at once, if the source loads.
+    #[wasm_bindgen(js_name = withInputs)]
+    pub fn with_inputs(source: Vec<u8>, inputs: Ts<TensorEntries>) -> JsResult<Session> {
+        let given = read_tensors(inputs, "input")?;
+        let inputs =
+            given.iter().map(|(name, tensor)| (name.clone(), Source::Given(tensor.clone()))).collect();
+        let session = Session::open(document_from(source)?, Setup { inputs, ..Setup::default() });
+        if let Ok(pipeline) = session.pipeline() {
+            pipeline.inputs.values_with(&given.into_iter().collect())?;
+        }
+        Ok(session)
     }
 }

@@ -9,7 +9,7 @@ use wasm_bindgen::prelude::*;
 use super::convert::{Diagnostic, JsResult, Place, to_js};
 use super::data::Tensor;
 use super::now;
-use super::session::Session;
+use super::session::{Revision, Session};
 use crate::api::Backend;
 use crate::diagnostic::{Result, ensure};
 use crate::interp::{Computed, Engine, Progress};
@@ -88,6 +88,7 @@ enum State {
 #[wasm_bindgen]
 pub struct Run {
     stage: usize,
+    revision: Revision,
     state: State,
     /// In the order in which they first ran.
     tallies: Vec<Tally>,
@@ -140,11 +141,8 @@ impl Run {
 
     /// What is known so far. `session` is the one that started the run, with the same stages.
     pub fn result(&self, session: &Session) -> JsResult<Ts<RunResult>> {
+        session.pipeline_at(self.revision)?;
         let typed = session.typed(self.stage)?;
-        let mut nodes = self.tallies.iter().map(|tally| tally.computed.node);
-        if !nodes.all(|node| typed.types.contains_key(&node)) {
-            return Err(crate::diagnostic::error!("the stages have changed since the run began").into());
-        }
         let place = |node| Place::of(&session.document, typed.arena.span(node));
         let entry = |&Tally { ref computed, calls, ms }: &Tally| ProfileEntry {
             node: computed.node.0,
@@ -224,6 +222,7 @@ impl Session {
             .map_or_else(|cause| State::Ended(Err(cause)), State::Running);
         Run {
             stage,
+            revision: self.revision,
             state,
             tallies: Vec::new(),
             tally_index: IdMap::default(),

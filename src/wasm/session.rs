@@ -1,6 +1,6 @@
 //! One source and its stages, kept between the calls of the page or the command.
 
-use std::rc::Rc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use serde::Serialize;
 use tsify::{Ts, Tsify};
@@ -9,10 +9,11 @@ use wasm_bindgen::prelude::*;
 use super::convert::{Diagnostic, JsResult, Place, document_from, from_js, to_js};
 use super::data::{NamedTensor, Sample, Setup, Sources};
 use super::now;
-use super::passes::{PassList, Remark, read_entries};
+use super::passes::{PassList, Remark, read_calls, read_entries};
+use crate::api;
 use crate::diagnostic::{self, Result, ensure, error};
 use crate::document::Document;
-use crate::ir::{TensorType, Typed};
+use crate::ir::{Arena, ExprId, TensorType, Typed};
 use crate::link::{self, PassEntry};
 use crate::passes::{self, Pipeline};
 use crate::samples::{Inputs, Source};
@@ -83,16 +84,34 @@ pub struct Stages {
     failure: Option<PassFailure>,
 }
 
+/// Changes whenever nodes are dropped, so that a job can tell that its own are gone.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Revision(u32);
+
+impl Revision {
+    fn fresh() -> Revision {
+        static NEXT: AtomicU32 = AtomicU32::new(0);
+        Revision(NEXT.fetch_add(1, Relaxed))
+    }
+}
+
 #[wasm_bindgen]
 pub struct Session {
-    pub(super) document: Rc<Document>,
-    setup: passes::Setup,
+    pub(super) document: Document,
+    pub(super) setup: passes::Setup,
+    pub(super) revision: Revision,
     loaded: Result<Pipeline, Vec<diagnostic::Diagnostic>>,
     /// How long each stage took to make.
     stage_ms: Vec<f64>,
 }
 
 impl Session {
+    pub(super) fn open(document: Document, setup: passes::Setup) -> Session {
+        let start = now();
+        let loaded = Pipeline::load(document.text(), &setup);
+        Session { document, setup, revision: Revision::fresh(), loaded, stage_ms: vec![now() - start] }
+    }
+
     pub(super) fn pipeline(&self) -> Result<&Pipeline> {
         self.loaded.as_ref().map_err(|_| error!("the source has errors"))
     }
@@ -103,9 +122,27 @@ impl Session {
         Ok(pipeline.typed(stage))
     }
 
+    pub(super) fn pipeline_at(&self, revision: Revision) -> Result<&Pipeline> {
+        ensure!(revision == self.revision, "the stages have changed since the job began");
+        self.pipeline()
+    }
+
+    /// What a message calls a node, and its place.
+    pub(super) fn describe(&self, node: ExprId) -> Result<(String, Option<Place>)> {
+        let arena = &self.pipeline()?.arena;
+        Ok((arena.describe(node), Place::of(&self.document, arena.span(node))))
+    }
+
+    pub(super) fn locate(&self, causes: impl Into<Vec<diagnostic::Diagnostic>>) -> api::Error {
+        api::Error::in_document(&self.document, causes.into())
+    }
+
     fn keep_stages(&mut self, count: usize) {
         if let Ok(pipeline) = &mut self.loaded {
-            pipeline.stages.truncate(count);
+            if count < pipeline.stages.len() {
+                self.revision = Revision::fresh();
+            }
+            pipeline.truncate(count);
         }
         self.stage_ms.truncate(count);
     }
@@ -147,10 +184,7 @@ impl Session {
     /// A wrong source does not throw: see `summary`.
     #[wasm_bindgen(constructor)]
     pub fn new(source: Vec<u8>, setup: Ts<Setup>) -> JsResult<Session> {
-        let (document, setup) = (Rc::new(document_from(source)?), from_js::<Setup>(setup)?.read()?);
-        let start = now();
-        let loaded = Pipeline::load(document.text(), &setup);
-        Ok(Session { document, setup, loaded, stage_ms: vec![now() - start] })
+        Ok(Session::open(document_from(source)?, from_js::<Setup>(setup)?.read()?))
     }
 
     pub fn summary(&self) -> JsResult<Ts<Summary>> {
@@ -215,6 +249,19 @@ impl Session {
         to_js(&made)
     }
 
+    /// Like `setPasses`, but a fault in the source or a pass throws.
+    #[wasm_bindgen(js_name = requirePasses)]
+    pub fn require_passes(&mut self, passes: Ts<PassList>) -> JsResult<()> {
+        self.loaded.as_ref().map_err(|causes| self.locate(causes.clone()))?;
+        let calls = read_calls(passes)?;
+        let count = calls.len();
+        for (call, stage) in calls.into_iter().zip(1..) {
+            self.ensure_stage(stage, &call.into()).map_err(|causes| self.locate(causes))?;
+        }
+        self.keep_stages(count + 1);
+        Ok(())
+    }
+
     pub fn text(&self, stage: usize, metadata: bool, for_tvm: bool) -> JsResult<String> {
         Ok(text::print(self.typed(stage)?, &PrintOptions { metadata, for_tvm })?.text)
     }
@@ -238,4 +285,13 @@ impl Session {
         let pinned = self.pipeline().map(|pipeline| link::pin(&self.setup, pipeline));
         to_js(&Setup::new(pinned.as_ref().unwrap_or(&self.setup))?)
     }
+}
+
+/// Parses without inferring types, so that the scale benchmark can time the two apart.
+#[wasm_bindgen(js_name = countNodes)]
+pub fn count_nodes(source: Vec<u8>) -> JsResult<usize> {
+    let (document, mut arena) = (document_from(source)?, Arena::default());
+    text::parse(&mut arena, document.text(), 0)
+        .map_err(|causes| api::Error::in_document(&document, causes))?;
+    Ok(arena.node_count())
 }

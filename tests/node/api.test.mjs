@@ -9,7 +9,7 @@ const matrix = { dtype: "int16", shape: [2, 3], data: new Int16Array([1, 2, 3, 4
 
 test("the public surface is what the manual lists", async () => {
   assert.deepEqual(Object.keys(await import("relay-playground")), ["load"]);
-  assert.deepEqual(Object.keys(relay), ["optimize", "prepare"]);
+  assert.deepEqual(Object.keys(relay), ["optimize", "prepare", "verify", "reduce"]);
   await assert.rejects(import("relay-playground/pkg/instance.js"), { code: "ERR_PACKAGE_PATH_NOT_EXPORTED" });
 });
 

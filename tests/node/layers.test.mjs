@@ -12,7 +12,9 @@ test("a Rust module imports only those declared before it", () => {
   const backwards = files.filter(isProductCode).flatMap((path) => {
     const own = order.indexOf(path.split(/[/.]/)[0]);
     const [code] = read(path).split(/#\[cfg\(test\)\]\nmod \w+ \{/);
-    const imports = [...code.matchAll(/\bcrate::(\w+|\{[\w, ]+\})/g)].flatMap(([, names]) => names.match(/\w+/g));
+    const imports = [...code.matchAll(/\bcrate::(\w+|\{[\w, ]+\})/g)].flatMap(([, names]) =>
+      names.match(/\w+/g),
+    );
     return imports.filter((name) => order.indexOf(name) > own).map((name) => `${path} imports ${name}`);
   });
   assert.ok(order.includes("ir"));

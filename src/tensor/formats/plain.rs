@@ -6,7 +6,7 @@ use crate::tensor::{DType, Tensor};
 const SHOWN_IN_FULL: usize = 1000;
 const SHOWN_AT_EACH_END: usize = 3;
 
-fn element(tensor: &Tensor, index: usize) -> String {
+pub fn element(tensor: &Tensor, index: usize) -> String {
     match tensor.dtype() {
         DType::Bool => if tensor.int(index) == 0 { "False" } else { "True" }.into(),
         DType::Float64 => format!("{:?}", tensor.float(index)),
