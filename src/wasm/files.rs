@@ -14,6 +14,7 @@ use crate::ir::TensorType;
 use crate::limits::{FILE_BYTES, in_mib};
 use crate::link;
 use crate::tensor::formats::{self, npy, npz, plain};
+use crate::text;
 
 #[derive(Serialize, Deserialize, Tsify)]
 pub struct Repro {
@@ -91,7 +92,7 @@ pub fn open_file(bytes: Vec<u8>) -> JsResult<Ts<Repro>> {
     let repro = if link::is_file(&bytes) {
         link::read_file(&bytes)?
     } else {
-        let source = String::from_utf8(bytes).map_err(|_| error!("the file is not UTF-8"))?;
+        let source = text::decode(bytes)?;
         if link::is_link(&source) {
             link::read_link(&source)?
         } else {
