@@ -25,14 +25,14 @@ pub static OPS: &[OpDef] = &[
         .attrs("relay.attrs.LeakyReluAttrs", &[AttrDef::float("alpha", 0.25)])
         .fusion(Fusion::Elementwise)
         .eval(leaky_relu),
-    OpDef::new("nn.prelu", &["data", "alpha"], per_channel_relation)
+    OpDef::new("nn.prelu", &["data", "alpha"], broadcasting_relation)
         .summary(
             "`data` where it is positive, else `alpha * data`, with an `alpha` for each index of `axis`.",
         )
         .attrs("relay.attrs.PReluAttrs", &[AttrDef::int("axis", 1)])
         .fusion(Fusion::Broadcast)
         .eval(prelu),
-    OpDef::new("nn.bias_add", &["data", "bias"], per_channel_relation)
+    OpDef::new("nn.bias_add", &["data", "bias"], broadcasting_relation)
         .summary("Adds the vector `bias` along `axis`.")
         .attrs("relay.attrs.BiasAddAttrs", &[AttrDef::int("axis", 1)])
         .fusion(Fusion::Broadcast)
@@ -63,6 +63,21 @@ pub(super) fn per_channel_relation(call: &TypeCall) -> Result<Type> {
     Ok(data.clone().into())
 }
 
+/// Like `per_channel_relation`, but at run time a vector of one element serves an axis that was `?`.
+fn broadcasting_relation(call: &TypeCall) -> Result<Type> {
+    match (call.constant(0), call.constant(1)) {
+        (Some(data), Some(vector)) if vector.shape() == [1] && vector.dtype() == data.dtype() => {
+            same_as_first(call)
+        }
+        _ => per_channel_relation(call),
+    }
+}
+
+/// Which element of the vector, the second argument, goes with each element of the data.
+fn vector_axis(call: &EvalCall) -> Result<Along> {
+    if call.tensor(1)?.len() == 1 { Ok(Along::NONE) } else { channel_axis(call) }
+}
+
 /// The axis of the first argument that the attribute `axis` names.
 pub(super) fn channel_axis(call: &EvalCall) -> Result<Along> {
     let data = call.tensor(0)?;
@@ -84,7 +99,7 @@ fn leaky_relu(call: &EvalCall) -> Result<Tensor> {
 }
 
 fn prelu(call: &EvalCall) -> Result<Tensor> {
-    leak(call, call.tensor(1)?, channel_axis(call)?)
+    leak(call, call.tensor(1)?, vector_axis(call)?)
 }
 
 fn leak(call: &EvalCall, alpha: &Tensor, channel: Along) -> Result<Tensor> {
@@ -103,7 +118,7 @@ fn leak(call: &EvalCall, alpha: &Tensor, channel: Along) -> Result<Tensor> {
 }
 
 fn bias_add(call: &EvalCall) -> Result<Tensor> {
-    let (data, bias, channel) = (call.tensor(0)?, call.tensor(1)?, channel_axis(call)?);
+    let (data, bias, channel) = (call.tensor(0)?, call.tensor(1)?, vector_axis(call)?);
     if data.dtype().is_float() {
         call.float_result(|index| data.float(index) + bias.float(channel.position(index)))
     } else {

@@ -9,11 +9,13 @@ mod conv_geometry;
 pub(super) mod dense;
 mod interpolate;
 mod loss;
+mod neighbours;
 mod norm;
 mod pad;
 pub(super) mod pool;
 mod rearrange;
 mod resize;
+mod sample;
 mod window;
 
 pub use axes::Along;
@@ -34,6 +36,8 @@ pub static FAMILIES: &[Family] = &[
     Family { title: "Padding", ops: pad::OPS },
     Family { title: "Rearranging images", ops: rearrange::OPS },
     Family { title: "Resizing images", ops: resize::OPS },
+    Family { title: "Sampling images", ops: sample::OPS },
+    Family { title: "Comparing neighbourhoods", ops: neighbours::OPS },
     Family { title: "Losses", ops: loss::OPS },
     Family { title: "Annotations", ops: annotation::OPS },
 ];

@@ -1,7 +1,8 @@
 //! Quantized operators that combine tensors of different quantizations.
 
 use super::params::{
-    Quantization, SCALE, ZERO_POINT, relate_per_axis, relate_per_tensor, saturate, typed, wrap,
+    QUANTIZED, Quantization, SCALE, ZERO_POINT, check_dtype, relate_per_axis, relate_per_tensor, saturate,
+    wrap,
 };
 use super::requantize::{Requantize, requantize_tensor};
 use crate::diagnostic::{Result, ensure, error};
@@ -58,7 +59,7 @@ pub fn operand_axis(attrs: &Attrs, side: usize, rank: usize) -> i64 {
 
 fn relation(call: &TypeCall) -> Result<Type> {
     for side in 0..2 {
-        let operand = typed(call, side, &[Int8, UInt8, Int16, UInt16, Int32])?;
+        let operand = call.tensor(side)?;
         relate_per_axis(call, 2 + 2 * side, operand, operand_axis(call.attrs, side, operand.rank()))?;
     }
     relate_per_tensor(call, 6)?;
@@ -119,6 +120,8 @@ pub fn product_scale(lhs: &Tensor, rhs: &Tensor) -> Result<Tensor> {
 
 fn evaluate(call: &EvalCall) -> Result<Tensor> {
     let (shape, dtype) = (call.result_shape()?, call.result_type()?.dtype);
+    // Not in the relation, because TVM too lets floats pass until it lowers the call.
+    check_dtype("lhs", Some(dtype), QUANTIZED)?;
     let sides = [Quantization::of(call, 2)?, Quantization::of(call, 4)?];
     let operand = |side: usize| -> Result<(&Tensor, Walk, Along)> {
         let data = call.tensor(side)?;

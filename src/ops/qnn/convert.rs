@@ -1,6 +1,8 @@
 //! Conversions between real numbers and quantized integers, and between quantizations.
 
-use super::params::{Quantization, SCALE, ZERO_POINT, out_dtype, relate_per_axis, relate_per_tensor, typed};
+use super::params::{
+    QUANTIZED, Quantization, SCALE, ZERO_POINT, out_dtype, relate_per_axis, relate_per_tensor, typed,
+};
 use super::requantize::requantize_tensor;
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{TensorType, Type};
@@ -10,7 +12,6 @@ use crate::tensor::DType::{self, *};
 use crate::tensor::Tensor;
 
 const AXIS: AttrDef = AttrDef::int("axis", -1);
-const QUANTIZED: &[DType] = &[Int8, UInt8, Int16, UInt16, Int32];
 
 /// The arguments of an operator that maps one quantized tensor to another.
 pub const IN_AND_OUT: &[&str] =
@@ -74,10 +75,11 @@ fn requantize_relation(call: &TypeCall) -> Result<Type> {
 fn quantize(call: &EvalCall) -> Result<Tensor> {
     let (data, output, dtype) = (call.tensor(0)?, Quantization::of(call, 1)?, call.result_type()?.dtype);
     let channels = output.channels(data.shape(), call.attrs.int("axis"))?;
-    call.int_result(|index| {
-        let channel = channels.position(index);
-        output.round_into(dtype, channel, data.float(index) as f32 / output.scale(channel))
-    })
+    if data.rank() == 0 {
+        // A scalar is nearly always a constant, which TVM folds with a true division.
+        return call.int_result(|_| output.round_into(dtype, 0, data.float(0) as f32 / output.scale(0)));
+    }
+    call.int_result(|index| output.quantize(dtype, channels.position(index), data.float(index) as f32))
 }
 
 fn dequantize(call: &EvalCall) -> Result<Tensor> {

@@ -10,6 +10,7 @@ pub const SCALE: DType = DType::Float32;
 pub const ZERO_POINT: DType = DType::Int32;
 
 pub const EIGHT_BITS: &[DType] = &[DType::Int8, DType::UInt8];
+pub const QUANTIZED: &[DType] = &[DType::Int8, DType::UInt8, DType::Int16, DType::UInt16, DType::Int32];
 
 /// Requires `dtype`, which belongs to `name`, to be one of `allowed`.
 pub fn check_dtype(name: &str, dtype: Option<DType>, allowed: &[DType]) -> Result<DType> {
@@ -110,6 +111,17 @@ impl<'a> Quantization<'a> {
     pub fn dequantize(self, channel: usize, quantized: i128, call: Option<&EvalCall>) -> f32 {
         wrap(call, DType::Int32, quantized - i128::from(self.zero_point(channel))) as i32 as f32
             * self.scale(channel)
+    }
+
+    /// What `qnn.quantize` gives for an element of a tensor. TVM compiles a division by a scalar constant to a
+    /// multiplication by its reciprocal, which can round the other way.
+    pub fn quantize(self, dtype: DType, channel: usize, real: f32) -> i128 {
+        let scale = self.scale(channel);
+        self.round_into(
+            dtype,
+            channel,
+            if self.scale.rank() == 0 { real * scale.recip() } else { real / scale },
+        )
     }
 
     /// From a real number that is already divided by the scale. NaN gives the greatest value, as in TVM.

@@ -1,5 +1,12 @@
 //! Passes on graphs of `qnn` operators.
 
+mod canonicalize;
+mod div_to_mul;
+mod fake;
+mod support;
+
+pub use canonicalize::multiply_to_nearest;
+
 use crate::passes::PassDef;
 
-pub static PASSES: &[PassDef] = &[];
+pub static PASSES: &[PassDef] = &[fake::PASS, canonicalize::PASS, div_to_mul::PASS];
