@@ -133,56 +133,39 @@ fn dynamic_topk_type(call: &TypeCall) -> Result<Type> {
     topk_type(call, Dim::Any)
 }
 
-/// How a `dyn.*` operator becomes its static form once its last arguments are known.
-#[derive(Clone, Copy)]
-pub struct StaticForm {
-    pub op: &'static OpDef,
-    /// The attributes that take the place of the last arguments.
-    attrs: &'static [&'static str],
+/// The operator that a `dyn.*` operator becomes once the arguments that it lacks are known.
+pub fn static_form(dynamic: &OpDef) -> Option<&'static OpDef> {
+    ops::find(dynamic.name.strip_prefix("dyn.")?)
 }
 
-pub fn static_form(dynamic_op: &str) -> Option<StaticForm> {
-    let name = dynamic_op.strip_prefix("dyn.")?;
-    let attrs: &[_] = match name {
-        "reshape" => &["newshape"],
-        "expand_dims" | "squeeze" => &["axis"],
-        "tile" => &["reps"],
-        "broadcast_to" | "zeros" | "ones" | "full" => &["shape"],
-        "one_hot" => &["depth"],
-        "strided_slice" => &["begin", "end", "strides"],
-        "topk" => &["k"],
-        "sparse_to_dense" => &["output_shape"],
-        _ => return None,
+/// `attrs`, with the attribute of `form` that stands for the dynamic argument `name` set to `value`.
+pub fn with_static_attr(form: &OpDef, attrs: &Attrs, name: &str, value: &Tensor) -> Result<Attrs> {
+    let attr = form.attr(if name == "axes" { "axis" } else { name })?;
+    let most = if matches!(attr.kind, AttrKind::Int | AttrKind::Float) { 1..=1 } else { 0..=2 * RANK };
+    ensure!(
+        most.contains(&value.len()),
+        "a tensor of shape {} cannot be `{name}`",
+        shape_text(value.shape())
+    );
+    let ints: Vec<_> = value.ints().collect();
+    let value: AttrValue = match attr.kind {
+        AttrKind::Int => ints[0].into(),
+        AttrKind::Float => value.float(0).into(),
+        AttrKind::Ints => ints.into(),
+        AttrKind::Floats => value.floats().collect::<Vec<_>>().into(),
+        // The widths of a padding.
+        _ => ints.chunks(2).collect::<Vec<_>>().into(),
     };
-    Some(StaticForm { op: ops::find(name)?, attrs })
-}
-
-impl StaticForm {
-    /// The attributes of the static call, from those of the dynamic call and the values of its last arguments.
-    pub fn attrs(&self, dynamic_attrs: &Attrs, values: &[Tensor]) -> Result<Attrs> {
-        let mut attrs = dynamic_attrs.without("axes");
-        for (&name, value) in self.attrs.iter().zip(values) {
-            let is_list = self.op.attr(name)?.kind == AttrKind::Ints;
-            let fits = if is_list { value.len() <= RANK } else { value.len() == 1 };
-            ensure!(fits, "a tensor of shape {} cannot be `{name}`", shape_text(value.shape()));
-            attrs = attrs.with(
-                name,
-                if is_list {
-                    value.ints().collect::<Vec<_>>().into()
-                } else {
-                    AttrValue::Int(value.int(0) as i64)
-                },
-            );
-        }
-        self.op.complete_attrs(&attrs)
-    }
+    Ok(attrs.with(attr.name, value))
 }
 
 fn run_static_form(call: &EvalCall) -> Result<Value> {
-    let Some(form) = static_form(call.op.name) else { bail!("this operator has no static form") };
-    let (args, rest) = call.args.split_at(form.op.args.len());
-    let values = rest.iter().map(|value| value.tensor().cloned()).collect::<Result<Vec<_>>>()?;
-    let evaluated = form.op.evaluate(args, &form.attrs(call.attrs, &values)?)?;
+    let Some(form) = static_form(call.op) else { bail!("this operator has no static form") };
+    let mut attrs = call.attrs.without("axes");
+    for (index, name) in call.op.args.iter().enumerate().skip(form.args.len()) {
+        attrs = with_static_attr(form, &attrs, name, call.tensor(index)?)?;
+    }
+    let evaluated = form.evaluate(&call.args[..form.args.len()], &form.complete_attrs(&attrs)?)?;
     evaluated.hazard.into_iter().for_each(|hazard| call.report(hazard));
     // Values such as -2 in a new shape, or an axis that comes twice, can change the rank that the type promised.
     if let (Value::Tensor(result), Some(promised)) = (&evaluated.value, call.result.as_tensor()) {

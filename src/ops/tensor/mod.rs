@@ -22,7 +22,8 @@ mod sort;
 mod unary;
 mod walk;
 
-pub use dynamic::{StaticForm, static_form};
+pub use arrange::permutation;
+pub use dynamic::{static_form, with_static_attr};
 pub use fast_math::fast_exp;
 pub use fixed_point::FixedPoint;
 pub use relation::{broadcast, dims, same_as_first, same_dtype};

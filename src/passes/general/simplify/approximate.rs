@@ -1,0 +1,62 @@
+//! FastMath and DivToMul: cheaper arithmetic that rounds differently.
+
+use super::patterns::missed;
+use crate::diagnostic::Result;
+use crate::ir::Module;
+use crate::passes::general::fold_constant::fold_module;
+use crate::passes::{Numerics, PassDef};
+use crate::rewrite::{Builder, Outcome, Rule, Site, apply_rules, map_functions};
+use crate::tensor::Tensor;
+
+pub const FAST_MATH: PassDef = PassDef::new("FastMath", |b, module, _| apply(b, module, FAST_FORM))
+    .summary("Replaces `exp`, `erf`, `tanh` and `nn.softmax` by their fast approximations.")
+    .numerics(Numerics::Rounds);
+
+pub const DIV_TO_MUL: PassDef = PassDef::new("DivToMul", |b, module, _| {
+    let folded = fold_module(b, module, false)?;
+    apply(b, &folded, RECIPROCAL)
+})
+.summary("Folds constants, then replaces each division by a float constant by a multiplication.")
+.numerics(Numerics::Rounds);
+
+const FAST_FORM: Rule = Rule {
+    name: "fast form",
+    applied: "Replaced this call by its fast approximation.",
+    ops: &["exp", "erf", "tanh", "nn.softmax"],
+    apply: fast_form,
+};
+
+const RECIPROCAL: Rule = Rule {
+    name: "multiply by reciprocal",
+    applied: "Replaced a division by a multiplication with the reciprocal.",
+    ops: &["divide"],
+    apply: multiply_by_reciprocal,
+};
+
+fn apply(b: &mut Builder, module: &Module, rule: Rule) -> Result<Module> {
+    map_functions(b, module, &mut |b, function| apply_rules(b, function, std::slice::from_ref(&rule), true))
+}
+
+fn fast_form(b: &mut Builder, Site { call, .. }: &Site) -> Result<Outcome> {
+    let fast = if call.op == "nn.softmax" { "nn.fast_softmax".into() } else { format!("fast_{}", call.op) };
+    b.call(&fast, &call.args, call.attrs.clone()).map(Outcome::Replace)
+}
+
+fn multiply_by_reciprocal(b: &mut Builder, Site { call, .. }: &Site) -> Result<Outcome> {
+    let Some(divisor) = b.as_constant(call.args[1]) else {
+        return missed(format!(
+            "This division stays: its divisor is {}, not a constant.",
+            b.describe(call.args[1])
+        ));
+    };
+    if !divisor.dtype().is_float() {
+        return missed(format!("This division stays: {} has no reciprocals.", divisor.dtype()));
+    }
+    if divisor.floats().any(|value| value == 0.0) {
+        return missed("This division stays: its divisor holds a 0.");
+    }
+    let reciprocal =
+        Tensor::from_float_fn(divisor.dtype(), divisor.shape(), |index| 1.0 / divisor.float(index))?;
+    let factor = b.derived_constant(reciprocal, &call.args[1..]);
+    b.op("multiply", &[call.args[0], factor]).map(Outcome::Replace)
+}

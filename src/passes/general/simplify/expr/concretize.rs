@@ -1,0 +1,48 @@
+//! Rules that replace an operand which only lends its type by attributes.
+
+use crate::diagnostic::Result;
+use crate::ir::{Attrs, OpCall, attrs};
+use crate::passes::general::simplify::patterns::{Match, PatternRule, alone, missed};
+use crate::rewrite::{Builder, Outcome};
+use crate::tensor::{DType, Tensor};
+
+pub const SHAPE_LIKE: PatternRule = PatternRule {
+    name: "concretize shape",
+    applied: "Wrote out the shape that this call took from another tensor.",
+    ops: &["zeros_like", "ones_like", "full_like", "reshape_like", "collapse_sum_like", "broadcast_to_like"],
+    find: alone,
+    apply: shape_like,
+};
+
+pub const CAST_LIKE: PatternRule = PatternRule {
+    name: "concretize dtype",
+    applied: "Wrote out the dtype that cast_like took from another tensor.",
+    ops: &["cast_like"],
+    find: alone,
+    apply: |b, call, _| Ok(Outcome::Replace(b.cast(call.args[0], b.tensor_type(call.id)?.dtype)?)),
+};
+
+/// The attributes of a `reshape` to exactly `shape`.
+pub fn reshape_attrs(shape: Vec<i64>) -> Attrs {
+    attrs![allowzero = shape.contains(&0), newshape = shape]
+}
+
+fn shape_like(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
+    let ty = b.tensor_type(call.id)?;
+    let Some(shape) = ty.known_shape() else {
+        return missed(format!("{} stays, because {ty} has a size that is known only at run time.", call.op));
+    };
+    let filled = attrs![shape = shape.clone(), dtype = ty.dtype];
+    let replacement = match call.op {
+        "zeros_like" => b.call("zeros", &[], filled),
+        "ones_like" => b.call("ones", &[], filled),
+        "full_like" => b.call("full", &call.args[1..], filled),
+        "reshape_like" => b.call("reshape", &call.args[..1], reshape_attrs(shape)),
+        "broadcast_to_like" => b.call("broadcast_to", &call.args[..1], attrs![shape = shape]),
+        _ => {
+            let sizes = b.constant(Tensor::from_ints(DType::Int32, &[shape.len()], &shape)?);
+            b.call("collapse_sum_to", &[call.args[0], sizes], attrs![shape = shape])
+        }
+    };
+    replacement.map(Outcome::Replace)
+}

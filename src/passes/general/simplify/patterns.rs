@@ -1,0 +1,165 @@
+//! Rules that replace several calls at once, applied as TVM's pattern rewriter applies them.
+//!
+//! The order shows in the result, so it is TVM's: each rule sweeps the whole function in turn, and its matches
+//! are chosen from the result backwards so that they do not overlap.
+
+use std::cell::LazyCell;
+
+use crate::diagnostic::Result;
+use crate::ir::{Constant, Expr, ExprId, IdMap, IdSet, Module, OpCall, post_order_where};
+use crate::rewrite::pattern::Dataflow;
+use crate::rewrite::{Builder, Outcome, Remark, map_functions, transform};
+use crate::tensor::Tensor;
+
+/// Each round at least halves a chain of calls that merge, so only rules that undo each other get this far.
+const MOST_ROUNDS: usize = 100;
+
+pub struct PatternRule {
+    pub name: &'static str,
+    /// The remark when it fires.
+    pub applied: &'static str,
+    /// The operators that a match can end in; all, if empty.
+    pub ops: &'static [&'static str],
+    /// Looks only at structure. A match takes its calls from other matches even if `apply` then declines.
+    pub find: fn(&Builder, &OpCall) -> Option<Match>,
+    pub apply: fn(&mut Builder, &OpCall, &Match) -> Result<Outcome>,
+}
+
+#[derive(Clone, Default)]
+pub struct Match {
+    /// The calls before the last one, which the replacement does away with.
+    pub inner: Vec<OpCall>,
+    /// Operands that `find` picked out for `apply`.
+    pub operands: Vec<ExprId>,
+}
+
+/// The match of a rule about one call.
+pub fn alone(_: &Builder, _: &OpCall) -> Option<Match> {
+    Some(Match::default())
+}
+
+/// Matches if `operand` is a call of one of `ops`.
+pub fn produced_by(b: &Builder, operand: ExprId, ops: &[&str]) -> Option<Match> {
+    let inner = b.op_call(operand).filter(|inner| ops.contains(&inner.op))?;
+    Some(Match { inner: vec![inner], operands: Vec::new() })
+}
+
+/// The value of a constant, unless it is a stand-in: a rewrite must not rest on a value that was made up.
+pub fn known_constant<'a>(b: &'a Builder, id: ExprId) -> Option<&'a Tensor> {
+    match &b[id] {
+        Expr::Constant(Constant { value, stand_in: false }) => Some(value),
+        _ => None,
+    }
+}
+
+pub fn missed(reason: impl Into<String>) -> Result<Outcome> {
+    Ok(Outcome::Missed(reason.into(), None))
+}
+
+/// Applies `rules` to each function until none fires.
+pub fn apply_patterns(b: &mut Builder, module: &Module, rules: &[PatternRule]) -> Result<Module> {
+    map_functions(b, module, &mut |b, function| {
+        let mut sweeper = Sweeper { root: function, calls: open_calls(b, function), missed: Vec::new() };
+        for _ in 0..MOST_ROUNDS {
+            // Only the last round's misses are final.
+            sweeper.missed.clear();
+            let before = sweeper.root;
+            rules.iter().try_for_each(|rule| sweeper.sweep(b, rule))?;
+            if sweeper.root == before {
+                break;
+            }
+        }
+        b.remarks.append(&mut sweeper.missed);
+        Ok(sweeper.root)
+    })
+}
+
+/// The operator calls under `root`, operands first. A composite function must keep matching its pattern.
+fn open_calls(b: &Builder, root: ExprId) -> Vec<OpCall> {
+    let is_composite =
+        |id| b.as_function(id).is_some_and(|f| f.attrs.find("PartitionedFromPattern").is_some());
+    post_order_where(b, &[root], &mut |id| !is_composite(id))
+        .into_iter()
+        .filter_map(|id| b.op_call(id))
+        .collect()
+}
+
+struct Sweeper {
+    root: ExprId,
+    calls: Vec<OpCall>,
+    missed: Vec<Remark>,
+}
+
+impl Sweeper {
+    fn sweep(&mut self, b: &mut Builder, rule: &PatternRule) -> Result<()> {
+        let mut matches = self.choose_matches(b, rule);
+        if matches.is_empty() {
+            return Ok(());
+        }
+        let swept = transform(b, self.root, rule.name, &mut |b, old, new, mapping| {
+            let (Some(found), Some(call)) = (matches.remove(&old), b.op_call(new)) else { return Ok(new) };
+            let found = Match {
+                inner: found.inner.iter().filter_map(|inner| b.op_call(mapping.get(inner.id))).collect(),
+                operands: found.operands.iter().map(|&operand| mapping.get(operand)).collect(),
+            };
+            match keeping_type(b, new, |b| (rule.apply)(b, &call, &found))? {
+                Outcome::Replace(replacement) => {
+                    b.remark(Remark::applied(old, rule.applied));
+                    return Ok(replacement);
+                }
+                Outcome::Missed(reason, fix) => self.missed.push(Remark::missed(old, reason).with_fix(fix)),
+                Outcome::Skip => {}
+            }
+            Ok(new)
+        })?;
+        if swept != self.root {
+            (self.root, self.calls) = (swept, open_calls(b, swept));
+        }
+        Ok(())
+    }
+
+    fn choose_matches(&mut self, b: &Builder, rule: &PatternRule) -> IdMap<Match> {
+        let graph = LazyCell::new(|| Dataflow::new(b, self.root));
+        let (mut matches, mut taken) = (IdMap::default(), IdSet::default());
+        for call in self.calls.iter().rev().filter(|call| rule.ops.is_empty() || rule.ops.contains(&call.op))
+        {
+            let Some(found) = (rule.find)(b, call) else { continue };
+            if found.inner.iter().chain([call]).any(|part| taken.contains(&part.id)) {
+                continue;
+            }
+            // A result that is needed elsewhere would have to be computed anyway.
+            let escapes =
+                |inner: &&OpCall| !found.operands.contains(&inner.id) && !graph.dominates(call.id, inner.id);
+            if let Some(inner) = found.inner.iter().find(escapes) {
+                let reason = format!(
+                    "{} was not merged with the {} before it, whose result is also used elsewhere.",
+                    call.op, inner.op
+                );
+                self.missed.push(Remark::missed(call.id, reason));
+                continue;
+            }
+            taken.extend(found.inner.iter().map(|inner| inner.id).filter(|id| !found.operands.contains(id)));
+            matches.insert(call.id, found);
+        }
+        matches
+    }
+}
+
+/// The outcome of `rewrite`, unless that is a replacement of `id` with another type. TVM does not check this.
+pub fn keeping_type(
+    b: &mut Builder,
+    id: ExprId,
+    rewrite: impl FnOnce(&mut Builder) -> Result<Outcome>,
+) -> Result<Outcome> {
+    let outcome = rewrite(b)?;
+    if let Outcome::Replace(new) = outcome
+        && let (Ok(before), Ok(after)) = (b.tensor_type(id), b.tensor_type(new))
+        && !before.may_equal(&after)
+    {
+        return missed(format!(
+            "{} was kept: rewritten as TVM does it, it would be {after} instead of {before}.",
+            b.describe(id)
+        ));
+    }
+    Ok(outcome)
+}
