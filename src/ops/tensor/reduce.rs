@@ -15,7 +15,9 @@ type Combine = fn(Number, Number) -> Number;
 const AXIS: AttrDef = AttrDef::optional("axis", AttrKind::Ints);
 const KEEPDIMS: AttrDef = AttrDef::flag("keepdims", false);
 const EXCLUDE: AttrDef = AttrDef::flag("exclude", false);
-const ARG_REDUCE_ATTRS: &[AttrDef] = &[AXIS, KEEPDIMS, AttrDef::flag("select_last_index", false), EXCLUDE];
+/// Not TVM's, and never printed: TVM takes the dtype of the indices from that of the first dimension of `data`.
+const INDEX_DTYPE: AttrDef = AttrDef::dtype("index_dtype", "int32");
+const ARG_REDUCE_ATTRS: &[AttrDef] = &[AXIS, KEEPDIMS, AttrDef::flag("select_last_index", false), EXCLUDE, INDEX_DTYPE];
 const SCAN_ATTRS: &[AttrDef] = &[
     AttrDef::optional("axis", AttrKind::Int),
     AttrDef::dtype("dtype", ""),
@@ -31,7 +33,7 @@ const fn reduction(name: &'static str, summary: &'static str, evaluate: Evaluato
 }
 
 const fn arg_reduction(name: &'static str, summary: &'static str, evaluate: Evaluator) -> OpDef {
-    OpDef::new(name, &["data"], |call| Ok(reduced(call)?.with_dtype(DType::Int32).into()))
+    OpDef::new(name, &["data"], arg_reduction_type)
         .summary(summary)
         .attrs("relay.attrs.ArgReduceAttrs", ARG_REDUCE_ATTRS)
         .fusion(Fusion::Reduce)
@@ -116,6 +118,10 @@ fn reduced(call: &TypeCall) -> Result<TensorType> {
     let shape: Vec<_> =
         axes.filter_map(|(&dim, reduced)| if reduced { collapsed } else { Some(dim) }).collect();
     Ok(TensorType::new(data.dtype, shape))
+}
+
+fn arg_reduction_type(call: &TypeCall) -> Result<Type> {
+    Ok(reduced(call)?.with_dtype(call.attrs.dtype("index_dtype").unwrap_or(DType::Int32)).into())
 }
 
 fn variance_type(call: &TypeCall) -> Result<Type> {
