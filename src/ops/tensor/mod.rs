@@ -8,6 +8,8 @@ mod dynamic;
 mod einsum;
 mod fast_math;
 mod fixed_point;
+#[cfg(test)]
+mod fuzz;
 mod gather;
 mod join;
 mod number;
@@ -19,6 +21,8 @@ mod select;
 mod signal;
 mod slice;
 mod sort;
+#[cfg(test)]
+mod tests;
 mod unary;
 mod walk;
 

@@ -5,8 +5,8 @@ use crate::ir::{ExprId, Function, Module, OpCall};
 use crate::ops;
 use crate::ops::tensor::{static_form, with_static_attr};
 use crate::passes::PassDef;
-use crate::passes::general::fold_constant::fold_then;
-use crate::rewrite::{Builder, Remark, map_functions};
+use crate::passes::general::fold_constant::fold;
+use crate::rewrite::{Builder, Remark, map_functions, transform};
 
 pub const PASS: PassDef = PassDef::new("DynamicToStatic", |b, module, _| run(b, module)).summary(
     "Folds constants, and replaces each `dyn.*` call whose shapes are then known by its static form.",
@@ -14,7 +14,15 @@ pub const PASS: PassDef = PassDef::new("DynamicToStatic", |b, module, _| run(b, 
 
 /// Folding and converting go together, because a static shape lets a later `shape_of` fold.
 fn run(b: &mut Builder, module: &Module) -> Result<Module> {
-    map_functions(b, module, &mut |b, function| fold_then(b, function, false, &mut convert))
+    map_functions(b, module, &mut |b, mut function| {
+        loop {
+            let folded = fold(b, function, false)?;
+            function = transform(b, folded, "", &mut |b, old, new, _| convert(b, old, new))?;
+            if function == folded {
+                return Ok(function);
+            }
+        }
+    })
 }
 
 fn convert(b: &mut Builder, old: ExprId, new: ExprId) -> Result<ExprId> {

@@ -1,7 +1,7 @@
 //! Builds the one call that stands for a group, and cuts its result apart again.
 
 use super::groups::Group;
-use crate::diagnostic::{Result, ensure, error};
+use crate::diagnostic::{Result, bail, ensure, error};
 use crate::ir::{Attrs, Dim, ExprId, OpCall, TensorType, attrs};
 use crate::ops::{Layout, normalize_axis};
 use crate::rewrite::{Builder, Mapping};
@@ -61,15 +61,14 @@ impl Style {
     pub fn kind(self, b: &Builder, head: &OpCall) -> Result<(Attrs, TensorType)> {
         let (attrs, weight) = (&head.attrs, b.tensor_type(head.args[1])?);
         match self {
-            Style::Conv2d => ensure!(attrs.int("groups") == 1, "it has {} groups", attrs.int("groups")),
-            Style::BatchMatmul => ensure!(
-                !attrs.flag("transpose_a") && attrs.flag("transpose_b"),
-                "TVM combines only calls that transpose `b` and not `a`"
-            ),
-            Style::DenseToBatch => {
-                ensure!(b.tensor_type(head.args[0])?.rank() == 2, "`to_batch` needs an input of rank 2")
+            Style::Conv2d if attrs.int("groups") != 1 => bail!("it has {} groups", attrs.int("groups")),
+            Style::BatchMatmul if attrs.flag("transpose_a") || !attrs.flag("transpose_b") => {
+                bail!("TVM combines only calls that transpose `b` and not `a`")
             }
-            Style::Dense => {}
+            Style::DenseToBatch if b.tensor_type(head.args[0])?.rank() != 2 => {
+                bail!("`to_batch` needs an input of rank 2")
+            }
+            _ => {}
         }
         let (mut shape, axis) = (weight.shape.to_vec(), self.output_axes(b, head)?.0);
         ensure!(
