@@ -1,0 +1,89 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { classes } from "../ui/classes";
+import { Chunked } from "./Chunked";
+import { Highlighted } from "./Highlighted";
+
+export interface LineNote {
+  kind: string;
+  message: string;
+}
+
+interface Props {
+  lines: string[];
+  wrap: boolean;
+  selected?: number | undefined;
+  /** Lines that are related to the selection. */
+  lit?: ReadonlySet<number>;
+  /** Lines that the last pass wrote. */
+  changed?: ReadonlySet<number>;
+  notes?: ReadonlyMap<number, LineNote[]>;
+  onSelect?(line: number | undefined): void;
+}
+
+const KEY_STEPS: Record<string, number> = {
+  ArrowDown: 1,
+  ArrowUp: -1,
+  Home: Number.NEGATIVE_INFINITY,
+  End: Number.POSITIVE_INFINITY,
+};
+
+/** Read-only Relay. Line numbers and notes are drawn by CSS, so the text that one selects is only the code. */
+export function CodeView({ lines, wrap, selected, lit, changed, notes, onSelect }: Props) {
+  const element = useRef<HTMLDivElement>(null);
+  const focus = selected ?? lit?.values().next().value;
+  useLayoutEffect(() => reveal(element.current, focus), [focus]);
+
+  function onKeyDown(event: KeyboardEvent) {
+    if (event.key === "Escape") onSelect?.(undefined);
+    if (event.key === "a" && (event.ctrlKey || event.metaKey) && element.current) {
+      event.preventDefault();
+      getSelection()?.selectAllChildren(element.current);
+    }
+    const step = KEY_STEPS[event.key];
+    if (step === undefined || !onSelect) return;
+    event.preventDefault();
+    onSelect(Math.max(0, Math.min(lines.length - 1, (focus ?? -1) + step)));
+  }
+
+  function onClick(event: MouseEvent) {
+    const line = (event.target as Element).closest<HTMLElement>("[data-line]")?.dataset.line;
+    const isSelectingText = getSelection()?.isCollapsed === false;
+    if (line && !isSelectingText) onSelect?.(Number(line) - 1 === selected ? undefined : Number(line) - 1);
+  }
+
+  const row = (index: number) => (
+    <div
+      key={index}
+      data-line={index + 1}
+      aria-current={index === selected || undefined}
+      class={classes("line", { lit: lit?.has(index), changed: changed?.has(index) })}
+    >
+      <Highlighted text={`${lines[index]}\n`} />
+      {notes?.get(index)?.map(({ kind, message }) => (
+        <span key={message} class={`line-note ${kind}`} data-note={message} />
+      ))}
+    </div>
+  );
+  return (
+    <div
+      ref={element}
+      role="document"
+      tabIndex={0}
+      class={classes("code", { wrap })}
+      {...{ onKeyDown, onClick }}
+    >
+      <div class="code-lines" style={{ "--digits": Math.max(2, String(lines.length).length) }}>
+        <Chunked count={lines.length} pinned={focus} row={row} plainRow={(index) => lines[index] ?? ""} />
+      </div>
+    </div>
+  );
+}
+
+/** Scrolls only the code; `scrollIntoView` would also move the page on a phone. */
+function reveal(scroller: HTMLElement | null, line: number | undefined) {
+  const row = line === undefined ? null : scroller?.querySelector(`[data-line="${line + 1}"]`);
+  if (!scroller || !row) return;
+  const frame = scroller.getBoundingClientRect();
+  const { top, bottom } = row.getBoundingClientRect();
+  if (top < frame.top || bottom > frame.bottom) scroller.scrollTop += top - frame.top - frame.height / 3;
+}

@@ -1,0 +1,122 @@
+import { useEffect, useMemo } from "preact/hooks";
+import { CodeView } from "../code/CodeView";
+import { withoutTypeComments } from "../code/tokens";
+import { Editor } from "../editor/Editor";
+import { Callout, JobView } from "../results/JobView";
+import { OutcomeView } from "../results/OutcomeView";
+import { notesByLine } from "../stages/notes";
+import { Job } from "../state/job";
+import { stageName } from "../state/stages";
+import type { Workspace } from "../state/workspace";
+import { classes } from "../ui/classes";
+import { Icon } from "../ui/Icon";
+import { FixButton, Messages } from "../ui/Messages";
+import { useAsync } from "../ui/useAsync";
+import type { Outcome } from "../worker/jobs";
+import { splitPasses } from "./passes";
+
+export type Content = { link: string } | { source: string; passes: string };
+
+/** Built scripts lie one folder below the page. */
+const PLAYGROUND = new URL(/* @vite-ignore */ "..", import.meta.url).href;
+
+async function load(workspace: Workspace, content: Content) {
+  if ("link" in content) {
+    const { view: _, source, ...rest } = await workspace.call("decodeLink", content.link);
+    workspace.update({ ...rest, source: source.replace(/\r\n?/g, "\n") });
+  } else {
+    workspace.update({ source: content.source });
+    workspace.update({
+      passes: await Promise.all(splitPasses(content.passes).map((pass) => workspace.call("parsePass", pass))),
+    });
+  }
+}
+
+async function linkOf(workspace: Workspace) {
+  const project = workspace.project.peek();
+  const setup = await workspace.ask("pinnedSetup", []).catch(() => project.setup);
+  return `${PLAYGROUND}#${await workspace.call("encodeLink", { ...project, setup, view: null })}`;
+}
+
+export function Embed({ workspace, content }: { workspace: Workspace; content: Content }) {
+  const { source, passes, backend } = workspace.project.value;
+  const [build, halted] = [workspace.build.value, workspace.halted.value];
+  const loading = useAsync(() => load(workspace, content), []);
+  const catalog = useAsync(() => workspace.call("catalog"), []).value;
+  const link = useAsync(() => linkOf(workspace), [build, halted]).value;
+  const job = useMemo(() => new Job<Outcome>(workspace), []);
+  useEffect(() => () => job.reset(), []);
+
+  const run = () =>
+    job.start(async (control) =>
+      workspace.ask("run", [(await workspace.ready()).stages.length - 1, backend, []], control),
+    );
+  const problems = [...(build?.diagnostics ?? []), ...(build?.failure?.diagnostics ?? [])].filter(
+    ({ severity }) => severity !== "note",
+  );
+  const fixes = new Map(
+    build?.stages.flatMap(({ remarks }) => remarks.flatMap(({ fix }) => (fix ? [[fix.label, fix]] : []))),
+  );
+  const failure = loading.error ?? halted;
+  return (
+    <div class="embed">
+      <header class="row">
+        <ol class="row" aria-label="Passes">
+          {build?.stages.slice(1).map((stage, index) => (
+            <li key={index} class={classes("badge", { good: stage.changed })} title={stage.pass ?? ""}>
+              {stageName(stage)}
+              {!stage.changed && ": unchanged"}
+            </li>
+          ))}
+          {passes.length === 0 && <li class="muted">No passes</li>}
+        </ol>
+        <span class="spacer" />
+        <a class="button quiet" href={link ?? PLAYGROUND} target="_blank" rel="noreferrer">
+          Open in playground <Icon name="external" />
+        </a>
+        <button type="button" class="primary" onClick={run}>
+          <Icon name="play" />
+          Run
+        </button>
+      </header>
+      <div class="sides">
+        <Editor
+          key={loading.pending}
+          text={source}
+          diagnostics={build?.diagnostics}
+          operators={catalog?.operators ?? []}
+          onChange={(text) => workspace.update({ source: text })}
+          onHover={(position) => workspace.ask("hover", [position]).catch(() => undefined)}
+        />
+        <LastStage workspace={workspace} />
+      </div>
+      <section class="stack" aria-label="Results" tabIndex={0}>
+        {failure && <Callout tone="error">{failure}</Callout>}
+        {source && (
+          <Messages
+            label="Diagnostics"
+            messages={problems.map((item) => ({ ...item, kind: item.severity }))}
+          />
+        )}
+        {[...fixes.values()].map(({ label, passes }) => (
+          <FixButton key={label} label={label} onApply={() => workspace.update({ passes })} />
+        ))}
+        <JobView job={job}>
+          {(outcome, wasCancelled) => <OutcomeView {...{ outcome, wasCancelled }} />}
+        </JobView>
+      </section>
+    </div>
+  );
+}
+
+function LastStage({ workspace }: { workspace: Workspace }) {
+  const build = workspace.build.value;
+  const { value } = useAsync(async () => {
+    const last = build?.stages.at(-1);
+    if (!build || !last) return undefined;
+    const listing = await workspace.ask("listing", [build.stages.length - 1]);
+    const lines = listing.text.trimEnd().split("\n").map(withoutTypeComments);
+    return { lines, changed: new Set(listing.changed), notes: notesByLine(listing, last.remarks) };
+  }, [build]);
+  return <section aria-label="Rewritten IR">{value && <CodeView wrap {...value} />}</section>;
+}

@@ -1,0 +1,44 @@
+/** `<relay-playground passes="…">source</relay-playground>`. Nothing else is fetched until one is scrolled to. */
+
+/** Removes the indentation that the surrounding HTML gave the source. */
+function dedent(text: string): string {
+  const lines = text.replace(/^\s*\n|\s+$/g, "").split("\n");
+  const indents = lines
+    .filter((line) => line.trim() !== "")
+    .map((line) => line.length - line.trimStart().length);
+  const common = indents.reduce((least, indent) => Math.min(least, indent), Number.POSITIVE_INFINITY);
+  return lines.map((line) => line.slice(common)).join("\n");
+}
+
+const PLACEHOLDER_STYLE = ":host { display: block; font-family: monospace; white-space: pre-wrap }";
+
+class RelayPlayground extends HTMLElement {
+  private readonly root = this.attachShadow({ mode: "open" });
+  private readonly observer = new IntersectionObserver(
+    (entries) => entries.some(({ isIntersecting }) => isIntersecting) && this.load(),
+    { rootMargin: "200px" },
+  );
+  private unmount: (() => void) | undefined;
+
+  connectedCallback() {
+    const style = Object.assign(document.createElement("style"), { textContent: PLACEHOLDER_STYLE });
+    this.root.replaceChildren(style, document.createElement("slot"));
+    this.observer.observe(this);
+  }
+
+  disconnectedCallback() {
+    this.observer.disconnect();
+    this.unmount?.();
+    this.unmount = undefined;
+  }
+
+  private async load() {
+    this.observer.disconnect();
+    const { mount } = await import("./mount");
+    if (!this.isConnected || this.unmount) return;
+    const content = { source: dedent(this.textContent ?? ""), passes: this.getAttribute("passes") ?? "" };
+    this.unmount = mount(this.root, content);
+  }
+}
+
+if (!customElements.get("relay-playground")) customElements.define("relay-playground", RelayPlayground);

@@ -1,0 +1,111 @@
+/** Pan and zoom by mouse, wheel, touch and keys. */
+import { computed, signal } from "@preact/signals";
+import type { Layout, Point } from "./dot";
+
+const SCALES = { least: 0.01, readable: 0.8, most: 4 };
+const MARGIN = 20;
+const DRAG_THRESHOLD = 4;
+const ZOOM_STEP = 1.3;
+const PAN_KEYS: Record<string, Point> = {
+  ArrowLeft: [60, 0],
+  ArrowRight: [-60, 0],
+  ArrowUp: [0, 60],
+  ArrowDown: [0, -60],
+};
+
+export class Camera {
+  private readonly view = signal({ x: 0, y: 0, scale: 1 });
+  private readonly pointers = new Map<number, Point>();
+  private travelled = 0;
+
+  readonly transform = computed(() => {
+    const { x, y, scale } = this.view.value;
+    return `translate(${x} ${y}) scale(${scale})`;
+  });
+
+  constructor(private readonly frame: () => DOMRect) {}
+
+  /** Whether the click that ends this gesture was really a drag. */
+  get hasDragged() {
+    return this.travelled > DRAG_THRESHOLD;
+  }
+
+  /** Shows the whole graph. */
+  fit({ width, height }: Layout) {
+    const frame = this.frame();
+    const scale = Math.min(1, (frame.width - 2 * MARGIN) / width, (frame.height - 2 * MARGIN) / height);
+    this.centre([width / 2, height / 2], Math.max(SCALES.least, scale));
+  }
+
+  /** Shows the whole graph if it is readable so, and otherwise its beginning. */
+  open(layout: Layout) {
+    this.fit(layout);
+    if (this.view.peek().scale >= SCALES.readable) return;
+    const frame = this.frame();
+    const fitsAcross = layout.width * SCALES.readable <= frame.width;
+    const x = fitsAcross ? layout.width / 2 : (layout.centres[0]?.[0] ?? 0);
+    this.centre([x, (frame.height / 2 - MARGIN) / SCALES.readable]);
+  }
+
+  centre([x, y]: Point, scale = Math.max(SCALES.readable, this.view.peek().scale)) {
+    const frame = this.frame();
+    this.view.value = { x: frame.width / 2 - x * scale, y: frame.height / 2 - y * scale, scale };
+  }
+
+  zoomStep(direction: 1 | -1) {
+    const { left, top, width, height } = this.frame();
+    this.zoom(ZOOM_STEP ** direction, [left + width / 2, top + height / 2]);
+  }
+
+  private pan([dx, dy]: Point) {
+    const { x, y, scale } = this.view.peek();
+    this.view.value = { x: x + dx, y: y + dy, scale };
+  }
+
+  private zoom(factor: number, [clientX, clientY]: Point) {
+    const { x, y, scale: old } = this.view.peek();
+    const scale = Math.max(SCALES.least, Math.min(SCALES.most, old * factor));
+    const [fixedX, fixedY] = [clientX - this.frame().left, clientY - this.frame().top];
+    this.view.value = {
+      x: fixedX - ((fixedX - x) * scale) / old,
+      y: fixedY - ((fixedY - y) * scale) / old,
+      scale,
+    };
+  }
+
+  readonly handlers = {
+    onPointerDown: (event: PointerEvent) => {
+      this.travelled = 0;
+      this.pointers.set(event.pointerId, [event.clientX, event.clientY]);
+    },
+    onPointerMove: (event: PointerEvent) => {
+      const last = this.pointers.get(event.pointerId);
+      if (!last || event.buttons === 0) return;
+      const now: Point = [event.clientX, event.clientY];
+      const other = [...this.pointers.values()].find((point) => point !== last);
+      const distance = (from: Point, to: Point) => Math.hypot(to[0] - from[0], to[1] - from[1]);
+      this.pointers.set(event.pointerId, now);
+      this.travelled += distance(last, now);
+      if (this.hasDragged) (event.currentTarget as Element).setPointerCapture(event.pointerId);
+      if (other) this.zoom(distance(other, now) / (distance(other, last) || 1), other);
+      else this.pan([now[0] - last[0], now[1] - last[1]]);
+    },
+    onPointerUp: (event: PointerEvent) => this.pointers.delete(event.pointerId),
+    onPointerCancel: (event: PointerEvent) => this.pointers.delete(event.pointerId),
+    onWheel: (event: WheelEvent) => {
+      event.preventDefault();
+      // A pinch on a touchpad arrives as a wheel event with Ctrl.
+      if (!event.ctrlKey && !event.metaKey) return this.pan([-event.deltaX, -event.deltaY]);
+      this.zoom(Math.exp(-Math.max(-30, Math.min(30, event.deltaY)) / 100), [event.clientX, event.clientY]);
+    },
+    onKeyDown: (event: KeyboardEvent) => {
+      const step = PAN_KEYS[event.key];
+      if (event.ctrlKey || event.metaKey) return;
+      if (step) this.pan(step);
+      else if (event.key === "+" || event.key === "=") this.zoomStep(1);
+      else if (event.key === "-") this.zoomStep(-1);
+      else return;
+      event.preventDefault();
+    },
+  };
+}

@@ -1,0 +1,113 @@
+import type { ComponentChildren } from "preact";
+import { build, changeView, passes, view } from "../state/page";
+import { SOURCE } from "../state/view";
+import { classes } from "../ui/classes";
+import { IconButton } from "../ui/Icon";
+import type { PassSpec } from "../worker/types";
+import { changePass, movePass, removePass } from "./edits";
+
+const DRAGGED_PASS = "application/x-relay-pass";
+const KEY_STEPS: Record<string, number> = { ArrowDown: 1, ArrowUp: -1 };
+
+/** The position whose details are shown: the chosen one, or the pass that failed, or the last. */
+export function selectedPosition(): number {
+  const last = passes.value.length - 1;
+  return Math.max(SOURCE, Math.min(last, view.value.stage ?? build.value?.failure?.index ?? last));
+}
+
+const select = (position: number) =>
+  changeView({ stage: position === passes.peek().length - 1 ? null : position, diffFrom: null });
+
+export function PassList() {
+  function onKeyDown(event: KeyboardEvent, position: number) {
+    const target = position + (KEY_STEPS[event.key] ?? 0);
+    const buttons = (event.currentTarget as Element)
+      .closest("ol")
+      ?.querySelectorAll<HTMLElement>(".pass-name");
+    if (event.key === "Delete" && position !== SOURCE) {
+      removePass(position);
+      buttons?.[position]?.focus();
+    } else if (target !== position && buttons?.[target + 1]) {
+      event.preventDefault();
+      if (event.altKey && Math.min(position, target) === SOURCE) return;
+      if (event.altKey) movePass(position, target);
+      else select(target);
+      buttons[target + 1]?.focus();
+    }
+  }
+  const nameButton = (position: number, name: string) => (
+    <button
+      type="button"
+      class="pass-name"
+      title={name}
+      aria-current={position === selectedPosition()}
+      onClick={() => select(position)}
+      onKeyDown={(event) => onKeyDown(event, position)}
+    >
+      {name}
+    </button>
+  );
+  return (
+    <ol class="pass-list" aria-label="Stages">
+      <li class="pass first">{nameButton(SOURCE, "Source")}</li>
+      {passes.value.map((pass, position) => (
+        <PassRow key={position} pass={pass} position={position}>
+          {nameButton(position, pass.name)}
+        </PassRow>
+      ))}
+    </ol>
+  );
+}
+
+interface RowProps {
+  pass: PassSpec;
+  position: number;
+  children: ComponentChildren;
+}
+
+function PassRow({ pass: { name, enabled = true }, position, children }: RowProps) {
+  function onDrop(event: DragEvent) {
+    const from = event.dataTransfer?.getData(DRAGGED_PASS);
+    if (from) movePass(Number(from), position);
+  }
+  return (
+    <li
+      class={classes("pass", { off: !enabled })}
+      draggable
+      onDragStart={(event) => event.dataTransfer?.setData(DRAGGED_PASS, String(position))}
+      onDragOver={(event) => event.dataTransfer?.types.includes(DRAGGED_PASS) && event.preventDefault()}
+      onDrop={onDrop}
+    >
+      <input
+        type="checkbox"
+        aria-label={`Enable ${name}`}
+        checked={enabled}
+        onChange={() => changePass(position, { enabled: !enabled })}
+      />
+      {children}
+      <Status position={position} enabled={enabled} />
+      <IconButton icon="close" label={`Remove ${name}`} onClick={() => removePass(position)} />
+    </li>
+  );
+}
+
+function Status({ position, enabled }: { position: number; enabled: boolean }) {
+  const stage = build.value?.stages.find(({ index }) => index === position);
+  if (!enabled) return <span class="status">off</span>;
+  if (build.value?.failure?.index === position) return <span class="badge error">failed</span>;
+  if (!stage) return null;
+  const missed = stage.remarks.filter(({ kind }) => kind === "missed").length;
+  return (
+    <>
+      {missed > 0 && (
+        <span class="badge missed" title={`${missed} missed`}>
+          {missed}
+          <span class="visually-hidden"> missed</span>
+        </span>
+      )}
+      <span class={classes("status", { good: stage.changed })}>
+        {stage.changed ? "changed" : "unchanged"}
+      </span>
+    </>
+  );
+}

@@ -1,0 +1,26 @@
+import type { PassEntry } from "../worker/types";
+
+/** "FakeQuantizationToInteger" is also "fqti", and "fq2i". */
+const initials = (name: string) => name.replace(/[^A-Z]/g, "").toLowerCase();
+
+function rank({ name, group, summary }: PassEntry, query: string): number {
+  const [lowered, joined] = [name.toLowerCase(), query.replace(/[\s_-]/g, "")];
+  const tests = [
+    lowered === joined,
+    lowered.startsWith(joined),
+    lowered.includes(joined),
+    initials(name) === joined.replace("2", "t"),
+    query.split(/\s+/).every((word) => `${name} ${group} ${summary}`.toLowerCase().includes(word)),
+  ];
+  return tests.indexOf(true);
+}
+
+/** The passes that match, the best first. Options after the name are ignored. */
+export function searchPasses(passes: PassEntry[], text: string): PassEntry[] {
+  const query = (text.split("(", 1)[0] ?? "").trim().toLowerCase();
+  return passes
+    .map((pass) => ({ pass, rank: rank(pass, query) }))
+    .filter(({ rank }) => rank >= 0)
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ pass }) => pass);
+}

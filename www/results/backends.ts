@@ -1,0 +1,1 @@
+export const BACKENDS = { simd: "SIMD", reference: "Reference" };

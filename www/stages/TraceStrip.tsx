@@ -1,0 +1,53 @@
+import { run } from "../state/jobs";
+import { build, changeView, stage } from "../state/page";
+import { clearSelection, selection } from "../state/selection";
+import { stageName } from "../state/stages";
+import { SOURCE } from "../state/view";
+import { truncate } from "../ui/format";
+import { IconButton } from "../ui/Icon";
+
+/** The selection's life: one step for each stage in which it is something else than before. */
+export function TraceStrip() {
+  const { stages = [], places = [] } = selection.value ?? {};
+  if (!stages.some(({ nodes }) => nodes.length > 0)) return null;
+  const here = stages[stage.value];
+  const lines = [...new Set(places.map(({ line }) => line))].sort((a, b) => a - b);
+  const steps = stages
+    .map((traced, index) => ({ ...traced, index, summary: build.value?.stages[index] }))
+    .filter(
+      ({ index, names, rules }) =>
+        index === 0 || rules.length > 0 || String(names) !== String(stages[index - 1]?.names),
+    );
+  const current = steps.findLast(({ index }) => index <= stage.value);
+  const node = here?.nodes.at(-1);
+  return (
+    <section class="strip trace" aria-label="Provenance">
+      <ol>
+        {steps.map(({ index, names, rules, summary }) => (
+          <li key={index}>
+            <button
+              type="button"
+              class="choice"
+              aria-current={index === current?.index}
+              title={rules.length > 0 ? `Rule: ${rules.join(", ")}` : undefined}
+              onClick={() => changeView({ stage: summary?.index ?? SOURCE })}
+            >
+              <span class="choice-detail">
+                {index === 0 && lines.length > 0
+                  ? truncate(`Source, line ${lines.join(", ")}`, 40)
+                  : stageName(summary)}
+              </span>{" "}
+              <code>{names.length > 0 ? truncate(names.join(", "), 64) : "nothing"}</code>
+            </button>
+          </li>
+        ))}
+      </ol>
+      {node !== undefined && (
+        <button type="button" onClick={() => run({ node, name: here?.names.at(-1) ?? "" })}>
+          Show value
+        </button>
+      )}
+      <IconButton icon="close" label="Clear the selection" onClick={clearSelection} />
+    </section>
+  );
+}

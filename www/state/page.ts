@@ -1,0 +1,81 @@
+/** The state of the playground page. */
+import { computed, effect, signal } from "@preact/signals";
+import { messageOf } from "../ui/format";
+import { Engine } from "../worker/engine";
+import type { Catalog, Listing, PassSpec } from "../worker/types";
+import { stageAt } from "./stages";
+import { readView, type View } from "./view";
+import { Workspace } from "./workspace";
+
+export const workspace = new Workspace(new Engine());
+export const { project, build } = workspace;
+
+export const view = signal(readView(null));
+export const stage = computed(() => stageAt(build.value, view.value.stage));
+export const passes = computed(() => project.value.passes);
+
+export const catalog = signal<Catalog>({ operators: [], passes: [] });
+
+/** The text of a stage. It outlives its build while the user types through a syntax error. */
+export const listing = signal<Listing & { stage: number; lines: string[] }>();
+
+export interface Notice {
+  tone: "note" | "warning" | "error";
+  message: string;
+  /** Text to copy by hand, where the clipboard was refused. */
+  text?: string;
+  action?: { label: string; perform(): void };
+}
+
+export const notice = signal<Notice>();
+
+export function notify(message: string, action?: Notice["action"]) {
+  notice.value = { tone: "note", message, ...(action && { action }) };
+}
+
+/** Does something that the user asked for, and says so if it fails. */
+export async function attempt(subject: string, action: () => Promise<unknown>) {
+  try {
+    await action();
+  } catch (error) {
+    notice.value = { tone: "error", message: `${subject}: ${messageOf(error)}` };
+  }
+}
+
+export function changeView(change: Partial<View>) {
+  view.value = { ...view.peek(), ...change };
+}
+
+/** Replaces the list, and shows the stage at `position`. */
+export function setPasses(list: PassSpec[], position: number | null = null) {
+  workspace.update({ passes: list });
+  changeView({ stage: position === list.length - 1 ? null : position, diffFrom: null });
+}
+
+export function replacePasses(list: PassSpec[], message: string) {
+  const before = passes.peek();
+  setPasses(list);
+  notify(message, { label: "Undo", perform: () => setPasses(before) });
+}
+
+export function followBuilds() {
+  // A worker that cannot start is reported by the first compilation.
+  workspace.call("catalog").then(
+    (answer) => (catalog.value = answer),
+    () => {},
+  );
+  effect(() => {
+    const [shownBuild, shown] = [build.value, stage.value];
+    if (!shownBuild?.loaded) return;
+    const isCurrent = () => build.peek() === shownBuild && stage.peek() === shown;
+    workspace.ask("listing", [shown]).then(
+      (answer) => {
+        if (isCurrent())
+          listing.value = { ...answer, stage: shown, lines: answer.text.trimEnd().split("\n") };
+      },
+      (error) => {
+        if (isCurrent()) notice.value = { tone: "error", message: messageOf(error) };
+      },
+    );
+  });
+}

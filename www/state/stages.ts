@@ -1,0 +1,11 @@
+/** Stages as the user names them. */
+import type { Build, StageSummary } from "../worker/types";
+import { SOURCE } from "./view";
+
+/** The stage that the pass at `position` made; for one that is off or did not finish, the stage before it. */
+export function stageAt(build: Build | undefined, position: number | null): number {
+  const last = position ?? Number.POSITIVE_INFINITY;
+  return Math.max(0, build?.stages.findLastIndex(({ index }) => (index ?? SOURCE) <= last) ?? 0);
+}
+
+export const stageName = (stage: StageSummary | undefined) => stage?.pass?.split("(", 1)[0] ?? "Source";

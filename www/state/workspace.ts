@@ -1,0 +1,136 @@
+/** A project, kept compiled in the worker. The page has one, and so has each embed. */
+import { batch, signal } from "@preact/signals";
+import { messageOf } from "../ui/format";
+import {
+  type Answer,
+  type Args,
+  type Control,
+  type Engine,
+  EngineError,
+  type Method,
+} from "../worker/engine";
+import type { Changes } from "../worker/handlers";
+import type { Build, Project } from "../worker/types";
+
+export const EMPTY_PROJECT: Project = { source: "", setup: {}, passes: [], backend: "simd" };
+
+/** Ordinary programs compile at once; a model waits for a pause in the typing. */
+const DELAY_MS_PER_CHARACTER = 1 / 20_000;
+const LONGEST_DELAY_MS = 400;
+/** A compilation that an edit has made useless is ended after this long. */
+const PATIENCE_MS = 4000;
+
+let lastOwner = 0;
+
+export class Workspace {
+  readonly project = signal(EMPTY_PROJECT);
+  readonly build = signal<Build>();
+  readonly isCompiling = signal(false);
+  /** Why there is no build. Nothing is tried again until the project changes or the user asks. */
+  readonly halted = signal<string>();
+
+  private readonly owner = ++lastOwner;
+  /** What the worker's session holds. */
+  private sent: { project: Project; generation: number } | undefined;
+  private compiling: Promise<void> | undefined;
+  private delay: ReturnType<typeof setTimeout> | undefined;
+  private impatience: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(readonly engine: Engine) {}
+
+  update(change: Partial<Project>) {
+    const project = { ...this.project.peek(), ...change };
+    batch(() => {
+      this.project.value = project;
+      this.halted.value = undefined;
+    });
+    if (this.compiling) this.impatience ??= setTimeout(() => this.cancel(), PATIENCE_MS);
+    clearTimeout(this.delay);
+    const wait = Math.min(LONGEST_DELAY_MS, project.source.length * DELAY_MS_PER_CHARACTER);
+    this.delay = setTimeout(() => this.compileLatest(), wait);
+  }
+
+  cancel() {
+    this.engine.stop("Compiling was cancelled.");
+  }
+
+  close() {
+    this.sent = undefined;
+    return this.call("close");
+  }
+
+  /** The build of the project as it is now. */
+  async ready(): Promise<Build> {
+    await this.compileLatest();
+    const build = this.build.peek();
+    if (!build) throw new Error(this.halted.peek());
+    return build;
+  }
+
+  /** A call that needs no session. */
+  async call<M extends Method>(method: M, ...args: Args<M>): Promise<Answer<M>> {
+    return retryIfInterrupted(() => this.engine.call(this.owner, method, args));
+  }
+
+  /** A question about the project as it is now. */
+  async ask<M extends Method>(method: M, args: Args<M>, control?: Control): Promise<Answer<M>> {
+    return retryIfInterrupted(async () => {
+      await this.ready();
+      control?.signal?.throwIfAborted();
+      return this.engine.call(this.owner, method, args, control);
+    });
+  }
+
+  private async compileLatest() {
+    while (this.compiling || (!this.halted.peek() && this.changes())) {
+      this.compiling ??= this.compile().finally(() => (this.compiling = undefined));
+      await this.compiling;
+    }
+  }
+
+  private changes(): Changes | undefined {
+    const { source, setup, passes } = this.project.peek();
+    const old = this.sent?.generation === this.engine.generation ? this.sent.project : undefined;
+    if (
+      old?.source !== source ||
+      old.setup.program !== setup.program ||
+      old.setup.weights !== setup.weights
+    ) {
+      return { load: { source, setup }, passes };
+    }
+    if (old.setup.inputs !== setup.inputs) return { inputs: setup.inputs ?? {}, passes };
+    return old.passes === passes ? undefined : { passes };
+  }
+
+  private async compile() {
+    const project = this.project.peek();
+    const changes = this.changes() ?? { passes: project.passes };
+    this.sent = { project, generation: this.engine.generation };
+    this.isCompiling.value = true;
+    try {
+      this.build.value = await this.engine.call(this.owner, "compile", [changes]);
+    } catch (error) {
+      this.sent = undefined;
+      if (isInterruption(error) || project !== this.project.peek()) return;
+      this.halted.value = messageOf(error);
+      this.build.value = undefined;
+    } finally {
+      clearTimeout(this.impatience);
+      this.impatience = undefined;
+      this.isCompiling.value = false;
+    }
+  }
+}
+
+const isInterruption = (error: unknown) => error instanceof EngineError && error.kind === "interrupted";
+
+/** A call that only stood in the queue when the worker restarted has done nothing wrong. */
+async function retryIfInterrupted<T>(attempt: () => Promise<T>): Promise<T> {
+  for (;;) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!isInterruption(error)) throw error;
+    }
+  }
+}

@@ -1,0 +1,60 @@
+/** What the page can ask of the worker. Each playground or embed has one set, around its own session. */
+import { utf8, type Wasm } from "../../pkg/instance.js";
+import { jobHandlers } from "./jobs";
+import { refusal } from "./protocol";
+import type { Build, PassSpec, Session, Setup, Sources } from "./types";
+
+/** Only what has changed is sent: a source can be many megabytes. */
+export interface Changes {
+  load?: { source: string; setup: Setup };
+  inputs?: Sources;
+  passes: PassSpec[];
+}
+
+export type Handlers = ReturnType<typeof createHandlers>;
+
+export function createHandlers(wasm: Wasm) {
+  let current: Session | undefined;
+  function session(): Session {
+    if (current) return current;
+    throw refusal("nothing has been compiled");
+  }
+  function close() {
+    current?.free();
+    current = undefined;
+  }
+
+  return {
+    compile({ load, inputs, passes }: Changes): Build {
+      if (load) {
+        close();
+        current = new wasm.Session(utf8(load.source), load.setup);
+      }
+      if (inputs) session().setInputs(inputs);
+      return { ...session().summary(), ...session().setPasses(passes) };
+    },
+    close,
+    listing: (stage: number) => session().listing(stage),
+    graph: (stage: number) => session().graph(stage),
+    hover: (position: number) => session().hover(position),
+    nodesBetween: (from: number, to: number) => [...session().nodesBetween(from, to)],
+    trace: (stage: number, nodes: number[]) => session().trace(stage, Uint32Array.from(nodes)),
+    text: (stage: number, metadata: boolean, forTvm: boolean) => session().text(stage, metadata, forTvm),
+    pinnedSetup: () => session().pinnedSetup(),
+    inputValues: () => session().inputValues(),
+    ...jobHandlers(wasm, session),
+
+    catalog: wasm.catalog,
+    targets: wasm.targets,
+    findPasses: wasm.findPasses,
+    parsePass: wasm.parsePass,
+    encodeLink: wasm.encodeLink,
+    decodeLink: wasm.decodeLink,
+    encodeRepro: wasm.encodeRepro,
+    openFile: (bytes: Uint8Array) => ({ isRepro: wasm.isRepro(bytes), repro: wasm.openFile(bytes) }),
+    checkFileSize: wasm.checkFileSize,
+    readTensors: wasm.readTensors,
+    compareTensors: wasm.compareTensors,
+    writeNpz: wasm.writeNpz,
+  };
+}

@@ -1,0 +1,37 @@
+/** The worker: all wasm runs here, so the page never freezes. */
+import { instantiate, isRelayError } from "../../pkg/instance.js";
+import { messageOf } from "../ui/format";
+import { createHandlers } from "./handlers";
+import type { Reply, Request, Sliced } from "./protocol";
+
+type Handlers = Record<string, (...args: unknown[]) => unknown>;
+
+const starting = instantiate();
+const handlersByOwner = new Map<number, Handlers>();
+const cancelled = new Set<number>();
+
+const reply = (message: Reply) => self.postMessage(message);
+const isSliced = (value: unknown): value is Sliced<unknown> => value instanceof Object && "next" in value;
+
+async function drive(id: number, job: Sliced<unknown>) {
+  for (let step = job.next(); ; step = job.next(cancelled.delete(id))) {
+    if (step.done) return step.value;
+    reply({ id, kind: "progress", value: step.value });
+    await new Promise((resume) => setTimeout(resume));
+  }
+}
+
+self.onmessage = async ({ data: request }: MessageEvent<Request>) => {
+  const { id } = request;
+  if ("cancel" in request) return cancelled.add(id);
+  const wasm = await starting.catch((error) => reply({ id, kind: "unavailable", message: messageOf(error) }));
+  if (!wasm) return;
+  const handlers = handlersByOwner.get(request.owner) ?? (createHandlers(wasm) as unknown as Handlers);
+  handlersByOwner.set(request.owner, handlers);
+  try {
+    const value = handlers[request.method]?.(...request.args);
+    reply({ id, kind: "done", value: isSliced(value) ? await drive(id, value) : value });
+  } catch (error) {
+    reply({ id, kind: isRelayError(error) ? "refused" : "crashed", message: messageOf(error) });
+  }
+};

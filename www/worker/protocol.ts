@@ -1,0 +1,29 @@
+/** The messages between the page and its worker. */
+
+export type Request =
+  /** `owner` names the playground or embed whose session is meant. */
+  { id: number; owner: number; method: string; args: unknown[] } | { id: number; cancel: true };
+
+export type Failure =
+  /** The request was wrong, or the program is. */
+  | "refused"
+  /** The wasm trapped, and its memory can no longer be trusted. */
+  | "crashed"
+  /** The wasm could not start at all. */
+  | "unavailable";
+
+export type Reply =
+  { id: number; kind: "done" | "progress"; value: unknown } | { id: number; kind: Failure; message: string };
+
+export interface Progress {
+  /** From 0 to 1, where that can be known. */
+  fraction: number | null;
+  /** A few words on what is being done. */
+  detail: string;
+}
+
+/** A handler that works in slices. After each it yields its progress, and learns whether it was cancelled. */
+export type Sliced<Result> = Generator<Progress, Result, boolean>;
+
+/** An ordinary failure. Any other error in the worker is taken for a trap. */
+export const refusal = (message: string) => Object.assign(new Error(message), { name: "RelayError" });
