@@ -15,4 +15,4 @@ pub use forward::{Carried, Flow, Forward, rewrite_forward, with_args};
 pub use remark::{Fix, FixAction, Remark, RemarkKind};
 pub use rules::{Outcome, Rule, Site, apply_rules};
 pub use transform::{Mapping, map_functions, substitute, transform, transform_where};
-pub use words::list_in_words;
+pub use words::{choices_in_words, list_in_words};

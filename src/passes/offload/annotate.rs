@@ -28,7 +28,7 @@ pub fn annotate_target(b: &mut Builder, module: &Module, settings: &Settings) ->
         targets: &targets,
         marks_non_calls: settings.flag("include_non_call_ops"),
         assigned: IdMap::default(),
-        fixes: BTreeMap::new(),
+        misses: BTreeMap::new(),
     };
     let is_open =
         |b: &Builder, id| b.as_function(id).is_none_or(|function| function.attrs.find("Composite").is_none());
@@ -44,8 +44,8 @@ struct Annotator<'a> {
     marks_non_calls: bool,
     /// The target of each new node whose region is still open.
     assigned: IdMap<Name>,
-    /// By operator and target, since a large graph repeats a few.
-    fixes: BTreeMap<(&'static str, usize), Fix>,
+    /// How often each operator has stayed on the host.
+    misses: BTreeMap<&'static str, usize>,
 }
 
 impl Annotator<'_> {
@@ -208,8 +208,7 @@ impl Annotator<'_> {
             }
             (Callee::Expr(_), None) => return None,
             (callee, None) => {
-                let fix =
-                    if let Callee::Op(op) = *callee { Some(self.fix_that_adds(op, index)) } else { None };
+                let fix = if let Callee::Op(op) = *callee { self.fix_that_adds(op, index) } else { None };
                 (
                     format!(
                         "{} stays on the host: it is not among the operators of {name}.",
@@ -222,17 +221,17 @@ impl Annotator<'_> {
         Some(Remark::missed(old, message + &consequence).with_fix(fix))
     }
 
-    fn fix_that_adds(&mut self, op: &'static str, index: usize) -> Fix {
-        let make = || {
+    fn fix_that_adds(&mut self, op: &'static str, index: usize) -> Option<Fix> {
+        // A fix holds all the targets, which is too much to repeat for each call of a huge graph.
+        const MOST_FIXES: usize = 200;
+        let count = self.misses.entry(op).or_default();
+        *count += 1;
+        (*count <= MOST_FIXES).then(|| {
             let mut targets = self.targets.to_vec();
             targets[index].ops.push(op);
-            Fix::set_option(
-                format!("Add {op} to {}", targets[index].name),
-                "targets",
-                options::targets_option(&targets),
-            )
-        };
-        self.fixes.entry((op, index)).or_insert_with(make).clone()
+            let label = format!("Add {op} to {}", targets[index].name);
+            Fix::set_option(label, "targets", options::targets_option(&targets))
+        })
     }
 }
 

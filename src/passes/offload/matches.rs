@@ -1,9 +1,10 @@
 //! Finds the matches of one pattern that can become functions, from the result backwards as TVM does.
 
+use super::composite::describe_call;
 use crate::diagnostic::Result;
-use crate::ir::{Expr, ExprId, IdSet, post_order, post_order_where};
+use crate::ir::{Arena, Expr, ExprId, IdSet, post_order, post_order_where};
 use crate::rewrite::pattern::{Dataflow, Match, Matcher, Mismatch, Pattern};
-use crate::rewrite::{Builder, Fix, Remark};
+use crate::rewrite::{Builder, Fix, Remark, choices_in_words};
 
 pub struct Group {
     /// Counts the matches, also those that were rejected. It goes into the parameters' names.
@@ -13,7 +14,7 @@ pub struct Group {
     pub members: Vec<ExprId>,
 }
 
-/// A place where the pattern's last operator stands but the rest does not fit.
+/// A place where only the end of the pattern fits, or only its beginning.
 pub struct NearMiss {
     pub root: ExprId,
     /// Of the misses of several patterns at one root, that with the most progress is reported.
@@ -38,6 +39,8 @@ pub fn find(b: &Builder, function: ExprId, name: &str, pattern: &Pattern) -> Res
 
     let mut found = Matches::default();
     let mut claimed = IdSet::default();
+    // The operands of near misses, which need no remark of their own.
+    let mut explained = IdSet::default();
     let mut count = 0;
     for &root in graph.order.iter().rev() {
         if b[root].is_atom()
@@ -47,6 +50,7 @@ pub fn find(b: &Builder, function: ExprId, name: &str, pattern: &Pattern) -> Res
         {
             continue;
         }
+        let misses = found.misses.len();
         match matcher.match_at(root)? {
             Match::Found { inputs } if !inputs.contains(&root) => {
                 let boundary = IdSet::from_iter(inputs.iter().copied());
@@ -74,6 +78,16 @@ pub fn find(b: &Builder, function: ExprId, name: &str, pattern: &Pattern) -> Res
                 found.misses.push(near_miss(b, root, name, pattern, &mismatch));
             }
             _ => {}
+        }
+        if found.misses.len() > misses {
+            explained.extend(b[root].children());
+        } else if !claimed.contains(&root)
+            && let Some(beginning) = matcher.beginning_at(root)
+        {
+            if !explained.contains(&root) {
+                found.misses.extend(cut_short(&graph, root, name, beginning));
+            }
+            explained.extend(b[root].children());
         }
     }
     Ok(found)
@@ -108,15 +122,38 @@ fn near_miss(b: &Builder, root: ExprId, name: &str, pattern: &Pattern, mismatch:
     NearMiss { root, progress: mismatch.progress, remark: Remark::missed(place, message).with_fix(fix) }
 }
 
+/// `None` if the right kind of call does follow, so that the trouble lies elsewhere.
+fn cut_short(
+    graph: &Dataflow,
+    last: ExprId,
+    name: &str,
+    (progress, wanted): (usize, Vec<String>),
+) -> Option<NearMiss> {
+    let arena = graph.arena;
+    if graph.users(last).any(|user| wanted.contains(&arena.describe(user))) {
+        return None;
+    }
+    let user = graph.users(last).find(|&user| !matches!(arena[user], Expr::Function(_) | Expr::Let { .. }));
+    let (found, fix) = match user {
+        Some(var) if arena.as_var(var).is_some() => ("a `let`".into(), Some("ToGraphNormalForm")),
+        Some(user) => (describe_call(arena, user), pass_that_helps(arena, user, &wanted)),
+        None => ("no further call".into(), None),
+    };
+    let (call, wanted) = (arena.describe(last), choices_in_words(&wanted));
+    let message = format!("{name} matches up to {call}, but then it wants {wanted} and finds {found}.");
+    let remark = Remark::missed(user.unwrap_or(last), message).with_fix(fix.map(Fix::run_first));
+    Some(NearMiss { root: last, progress, remark })
+}
+
 /// The pass that turns `node` into one of the `wanted` kinds, or takes it out of the way.
-fn pass_that_helps(b: &Builder, node: ExprId, wanted: &[String]) -> Option<&'static str> {
+fn pass_that_helps(arena: &Arena, node: ExprId, wanted: &[String]) -> Option<&'static str> {
     let wants = |kind: &str| wanted.iter().any(|choice| choice == kind);
-    let call = b.op_call(if let Expr::Field { tuple, .. } = b[node] { tuple } else { node })?;
+    let call = arena.op_call(if let Expr::Field { tuple, .. } = arena[node] { tuple } else { node })?;
     match call.op {
         "nn.bias_add" if wants("add") => Some("CanonicalizeOps"),
         "nn.batch_norm" if wants("add") => Some("SimplifyInference"),
         "nn.dropout" => Some("SimplifyInference"),
-        op if wants("a constant") && call.args.iter().all(|&arg| b.as_constant(arg).is_some()) => {
+        op if wants("a constant") && call.args.iter().all(|&arg| arena.as_constant(arg).is_some()) => {
             Some(if op.starts_with("qnn.") { "FoldConstant(fold_qnn=True)" } else { "FoldConstant" })
         }
         _ => None,

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::mismatch::{Cause, Mismatch};
+use super::mismatch::{Cause, Mismatch, kinds};
 use super::{Condition, Dataflow, Part, PartId, Pattern, attr_matches};
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{Arena, AttrValue, Attrs, Callee, Expr, ExprId, IdSet, Type, post_order};
@@ -45,6 +45,7 @@ pub enum Match {
 pub struct Matcher<'a> {
     pattern: &'a Pattern,
     order: Vec<PartId>,
+    stems: Vec<(PartId, PartId)>,
     graph: &'a Dataflow<'a>,
     arena: &'a Arena,
     type_of: &'a dyn Fn(ExprId) -> Option<Type>,
@@ -72,6 +73,7 @@ impl<'a> Matcher<'a> {
         Matcher {
             pattern,
             order: pattern.parts.post_order(pattern.root),
+            stems: pattern.stems(),
             graph,
             arena: graph.arena,
             type_of,
@@ -87,12 +89,22 @@ impl<'a> Matcher<'a> {
     }
 
     pub fn match_at(&mut self, root: ExprId) -> Result<Match> {
+        let found = self.afresh(self.pattern.root, root);
+        self.spend(if found { self.order.len() } else { 0 })?;
+        Ok(if found { Match::Found { inputs: self.inputs() } } else { Match::Failed(self.mismatch.take()) })
+    }
+
+    /// If a beginning of the pattern matches at `id`: how many calls it has, and the kinds that may follow.
+    pub fn beginning_at(&mut self, id: ExprId) -> Option<(usize, Vec<String>)> {
+        let index = (0..self.stems.len()).find(|&index| self.afresh(self.stems[index].0, id))?;
+        Some((self.progress, kinds(&self.pattern.parts, self.stems[index].1)))
+    }
+
+    fn afresh(&mut self, part: PartId, id: ExprId) -> bool {
         self.undo_to(0);
         self.progress = 0;
         self.mismatch = None;
-        let found = self.node(self.pattern.root, root);
-        self.spend(if found { self.order.len() } else { 0 })?;
-        Ok(if found { Match::Found { inputs: self.inputs() } } else { Match::Failed(self.mismatch.take()) })
+        self.node(part, id)
     }
 
     /// Charges the budget, also for what the caller does with a match.

@@ -101,7 +101,7 @@ pub(super) fn describe(parts: &Parts, part: PartId) -> String {
 }
 
 /// The kinds of node that `part` accepts.
-fn kinds(parts: &Parts, part: PartId) -> Vec<String> {
+pub(super) fn kinds(parts: &Parts, part: PartId) -> Vec<String> {
     let mut kinds = Vec::new();
     let mut seen = FxHashSet::default();
     let mut pending = vec![(part, false)];

@@ -105,6 +105,14 @@ impl Parts {
         Ok(PartId(self.0.len() - 1))
     }
 
+    /// `part` without its conditions and later alternatives.
+    fn core(&self, mut part: PartId) -> PartId {
+        while let Part::Where(inner, _) | Part::Either(inner, _) = self[part] {
+            part = inner;
+        }
+        part
+    }
+
     /// Every part under `root` once, children first.
     fn post_order(&self, root: PartId) -> Vec<PartId> {
         fn visit(parts: &Parts, id: PartId, seen: &mut [bool], order: &mut Vec<PartId>) {
@@ -136,6 +144,18 @@ impl Pattern {
     /// What the pattern ends in, for a message: "nn.relu or nn.conv2d".
     pub fn describe_root(&self) -> String {
         mismatch::describe(&self.parts, self.root)
+    }
+
+    /// The beginnings of the pattern, longest first, each with the call that must follow it. For a relu of
+    /// an add of a convolution, they are the add and the convolution.
+    fn stems(&self) -> Vec<(PartId, PartId)> {
+        let is_call =
+            |part| matches!(self.parts[self.parts.core(part)], Part::Call { .. } | Part::Field { .. });
+        let stem_of = |part| {
+            let next = self.parts.core(part);
+            self.parts[next].children().into_iter().find(|&operand| is_call(operand)).map(|stem| (stem, next))
+        };
+        std::iter::successors(stem_of(self.root), |&(stem, _)| stem_of(stem)).collect()
     }
 
     /// Whether the pattern stands for a function itself rather than for a call of one.

@@ -74,6 +74,12 @@ fn reads_fragments() {
                     self.pattern = is_op('exp')(self.x)\n    self.y = wildcard()\n  def callback(self, pre, post, node_map):\n    \
                     return node_map[self.x][0] ** 2";
     check(callback, "exp(%x)", "(%x)");
+    let checked = "def make():\n  return is_op('exp')(wildcard())\ndef check(call):\n  while call.args[0] > 1:\n    break\n";
+    check(checked, "exp(%x)", "(%x)");
+    check_error(
+        &format!("{checked}check(0)"),
+        "line 4, column 3: expected a pattern or a value, found `while`",
+    );
     check("    a = wildcard(); b = a + a\n    return b", "add(%x, %x)", "(%x)");
     check(">>> is_op(“exp”)(wildcard())", "exp(%y)", "(%y)");
     check("op = is_op('exp')\nfor name in ('log', 'abs'):\n  op |= is_op(name)\nop(None)", "abs(%x)", "(%x)");

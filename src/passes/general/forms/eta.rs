@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Result, error};
-use crate::ir::{Expr, ExprId, Function, Module, Type};
+use crate::ir::{Expr, ExprId, Function, Module, Name, Type};
 use crate::passes::Settings;
 use crate::rewrite::{Builder, Fix, Remark, transform};
 
@@ -64,14 +64,21 @@ fn signature(b: &Builder, module: &Module, name: ExprId) -> Option<(Vec<Option<T
         }
         Expr::Constructor(constructor) => {
             let (def, constructor) = module.constructor(constructor)?;
-            let result = Type::Data(def.name.clone(), def.params.iter().cloned().map(Type::Param).collect());
-            let like = Function {
-                type_params: def.params.clone(),
-                result: Some(result),
-                ..Function::new(Vec::new(), name)
-            };
-            Some((constructor.fields.iter().cloned().map(Some).collect(), like))
+            // TVM calls every type parameter `A`, which is unambiguous only if there is one.
+            let rename = |param: &Name| if def.params.len() == 1 { "A".into() } else { param.clone() };
+            let type_params: Vec<_> = def.params.iter().map(rename).collect();
+            let result =
+                Some(Type::Data(def.name.clone(), type_params.iter().cloned().map(Type::Param).collect()));
+            let fields = constructor.fields.iter().map(|field| Some(rename_params(field, &rename)));
+            Some((fields.collect(), Function { type_params, result, ..Function::new(Vec::new(), name) }))
         }
         _ => None,
+    }
+}
+
+fn rename_params(ty: &Type, rename: &dyn Fn(&Name) -> Name) -> Type {
+    match ty {
+        Type::Param(param) => Type::Param(rename(param)),
+        _ => ty.map_parts(&mut |part| rename_params(part, rename)),
     }
 }

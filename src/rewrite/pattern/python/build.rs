@@ -11,20 +11,23 @@ use crate::limits;
 use crate::rewrite::pattern::{Part, PartId, Parts, Pattern};
 
 /// The root is what the text returns; or else the variable `pattern`, unless a bare pattern follows it; or
-/// else the last pattern that it names; or else the result of its last function.
+/// else the last pattern that it names; or else the result of its last function that needs no arguments.
 pub fn pattern<'a>(statements: &'a [Statement<'a>]) -> Result<Pattern> {
     let mut reader = Reader { scopes: vec![Scope::default()], ..Reader::default() };
-    let root = match reader.body(statements, 0)? {
-        Some(root) => root,
-        None => {
-            let last_def = statements.iter().rev().find_map(|statement| match statement {
-                Statement::Def(name, function) => Some((name, function)),
-                _ => None,
-            });
-            let (name, function) = last_def.ok_or_else(|| {
-                error!("there is no pattern here; write one, such as `is_op(\"nn.relu\")(wildcard())`")
-            })?;
-            reader.call(Value::Function(function, 0), Vec::new()).map_err(|cause| cause.about(name))?
+    let maker = statements.iter().rev().find_map(|statement| match statement {
+        Statement::Def(_, function) if function.params.iter().all(|(_, default)| default.is_some()) => {
+            Some(function)
+        }
+        _ => None,
+    });
+    let root = match (reader.body(statements, 0)?, maker) {
+        (Some(root), _) => root,
+        (None, Some(function)) => reader.call_function(function, 0, Vec::new())?,
+        (None, None) if statements.iter().any(|statement| matches!(statement, Statement::Def(..))) => {
+            bail!("each function here needs arguments; add a line that calls one")
+        }
+        (None, None) => {
+            bail!("there is no pattern here; write one, such as `is_op(\"nn.relu\")(wildcard())`")
         }
     };
     Ok(Pattern { root: root.pattern()?, parts: reader.parts })
@@ -81,6 +84,7 @@ impl<'a> Reader<'a> {
     fn statement(&mut self, statement: &'a Statement<'a>, scope: usize) -> Result<Option<Value<'a>>> {
         match statement {
             Statement::Return(term) => return self.term(term, scope).map(Some),
+            Statement::Unreadable(fault) => return Err(fault.clone()),
             Statement::Term(term) => {
                 if let Value::Pattern(part) = self.term(term, scope)? {
                     self.scopes[scope].latest = Some((part, false));

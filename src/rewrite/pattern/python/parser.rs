@@ -126,15 +126,11 @@ impl<'t, 'a> Parser<'t, 'a> {
     fn statement(&mut self) -> Result<Option<Statement<'a>>> {
         let indent = self.peek().indent;
         if self.eat("def") {
-            let name = self.name()?;
-            self.expect("(")?;
-            let params = self.params(")")?;
-            if self.eat("->") {
-                self.term()?;
-            }
-            Ok(Some(Statement::Def(name, Function { params, body: self.block(indent)? })))
+            Ok(Some(Statement::Def(self.name()?, self.definition(indent))))
         } else if self.eat("class") {
-            self.class(indent).map(Some)
+            // A `DFPatternCallback` builds its pattern in `__init__`, so its methods count as plain functions.
+            self.skip_statement();
+            Ok(None)
         } else if self.eat("if") {
             self.conditional(indent).map(Some)
         } else if self.eat("for") {
@@ -145,21 +141,24 @@ impl<'t, 'a> Parser<'t, 'a> {
         }
     }
 
-    /// A `DFPatternCallback` builds its pattern in `__init__`. The rest of the class can be any Python.
-    fn class(&mut self, indent: usize) -> Result<Statement<'a>> {
-        let at = self.peek().at;
-        self.skip_statement();
-        let mut constructor = None;
-        while self.peek().kind == Kind::Break || self.peek().indent > indent {
-            let next = self.tokens.get(self.position + 1);
-            if self.word() == "def" && next.is_some_and(|next| next.kind == Kind::Word("__init__")) {
-                self.deepen()?;
-                constructor = self.statement()?;
-            } else {
+    /// A paste often holds checks and callbacks in any Python, so a fault counts only if the function is called.
+    fn definition(&mut self, indent: usize) -> Function<'a> {
+        let mut params = Vec::new();
+        let body = self.expect("(").and_then(|()| {
+            params = self.params(")")?;
+            if self.eat("->") {
+                self.term()?;
+            }
+            self.block(indent)
+        });
+        let body = body.unwrap_or_else(|fault| {
+            self.skip_statement();
+            while self.peek().kind == Kind::Break || self.peek().indent > indent {
                 self.position += 1;
             }
-        }
-        constructor.ok_or_else(|| error!("this class has no `__init__` that could build a pattern").at(at))
+            vec![Statement::Unreadable(fault)]
+        });
+        Function { params, body }
     }
 
     fn skip_statement(&mut self) {

@@ -1,6 +1,6 @@
 //! The part of Python's syntax in which patterns are written.
 
-use crate::diagnostic::Span;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::AttrValue;
 
 #[derive(Clone, Debug)]
@@ -10,6 +10,8 @@ pub enum Statement<'a> {
     Return(Term<'a>),
     Def(&'a str, Function<'a>),
     If(Term<'a>, Vec<Statement<'a>>, Vec<Statement<'a>>),
+    /// The body of a function that could not be read.
+    Unreadable(Diagnostic),
     /// The target, the items and the body.
     For(Term<'a>, Term<'a>, Vec<Statement<'a>>),
 }
