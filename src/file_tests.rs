@@ -84,7 +84,8 @@ fn outcome(directives: &[&str], source: &str) -> Result<String, Vec<Diagnostic>>
         writeln!(report, "{}{}: {}{fix}", remark.kind.name(), place(source, span), remark.message).unwrap();
     }
     if directives.contains(&"// run") {
-        for tensor in Interpreter::new(pipeline.last(), &[])?.run(pipeline.inputs.values()?)?.flatten() {
+        for tensor in Interpreter::new(pipeline.last(), &[])?.run(pipeline.last_inputs().values()?)?.flatten()
+        {
             writeln!(report, "result: {tensor:?}").unwrap();
         }
     }

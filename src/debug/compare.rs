@@ -1,7 +1,5 @@
 //! Two runs side by side: the verdict, the first node at which they part, and the error layer by layer.
 
-use std::collections::BTreeMap;
-
 use super::Difference;
 use super::pairing::{Counterparts, by_position};
 use super::trace::{Trace, Tracer};
@@ -232,17 +230,18 @@ pub struct Compare {
 impl Compare {
     /// Inputs are paired by name, or else by position.
     pub fn new(first: &Pipeline, second: &Pipeline) -> Result<Compare> {
-        let mut shared = BTreeMap::new();
-        for (position, input) in second.inputs.list.iter().enumerate() {
-            let inputs = &first.inputs.list;
-            if let Some(twin) = inputs.iter().find(|twin| twin.name == input.name).or(inputs.get(position)) {
-                shared.insert(input.name.clone(), Source::tensor(&twin.source, &twin.ty)?);
+        let mut inputs = second.inputs.clone();
+        for (position, input) in inputs.list.iter_mut().enumerate() {
+            let twins = &first.inputs.list;
+            if let Some(twin) = twins.iter().find(|twin| twin.name == input.name).or(twins.get(position)) {
+                input.source = Source::Given(twin.source.tensor(&twin.ty)?);
             }
         }
-        let about_second = |cause: crate::diagnostic::Diagnostic| cause.about("the second program");
+        let shared =
+            inputs.carried_to(second.last()).values().map_err(|cause| cause.about("the second program"))?;
         let tracers = [
-            Tracer::start(first.last(), first.inputs.values()?)?,
-            Tracer::start(second.last(), second.inputs.values_with(&shared).map_err(about_second)?)?,
+            Tracer::start(first.last(), first.last_inputs().values()?)?,
+            Tracer::start(second.last(), shared)?,
         ];
         Ok(Compare { tracers, finished: 0 })
     }

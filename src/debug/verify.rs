@@ -62,7 +62,7 @@ impl Verify {
         }
         let tracer = match &mut self.running {
             Some(tracer) => tracer,
-            None => self.running.insert(Tracer::start(typed, pipeline.inputs.values()?)?),
+            None => self.running.insert(Tracer::start(typed, pipeline.inputs_of(self.stage).values()?)?),
         };
         Ok(if tracer.step(typed)? { self.running.take().map(|tracer| tracer.trace) } else { None })
     }

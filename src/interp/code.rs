@@ -56,6 +56,7 @@ pub struct Routine {
     pub instructions: Vec<Instruction>,
     /// Slot 0 holds the running closure, and the parameters follow.
     pub slot_count: usize,
+    pub param_count: usize,
     pub capture_slots: Vec<Slot>,
 }
 

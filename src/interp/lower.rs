@@ -56,7 +56,8 @@ impl Program<'_> {
     ) -> Result<Vec<ExprId>> {
         let function = self.arena.as_function(id).ok_or_else(|| error!("only a function can be run"))?;
         let slots: IdMap<Slot> = [id].iter().chain(&function.params).copied().zip(0..).collect();
-        let routine = Routine { slot_count: 1 + function.params.len(), ..Routine::default() };
+        let param_count = function.params.len();
+        let routine = Routine { param_count, slot_count: 1 + param_count, ..Routine::default() };
         let mut body = Body { program: self, scopes, routine, slots, captured: Vec::new() };
         body.emit_scope(scopes.opened_by(id, 0), depth)?;
         body.emit(Action::Return, &[function.body], id)?;

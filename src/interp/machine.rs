@@ -211,6 +211,8 @@ fn bind(pattern: &SlotPattern, value: &Object, store: &mut dyn FnMut(Slot, Objec
 impl Engine for Interpreter {
     fn start(&mut self, inputs: Vec<Value>) -> Result<()> {
         self.abandon();
+        let count = self.routines[0].param_count;
+        ensure!(inputs.len() == count, "the program takes {count} inputs, but got {}", inputs.len());
         let closure = Object::compound(Tag::Closure(0), Vec::new());
         let values =
             [closure].into_iter().chain(inputs.iter().map(Object::from_value)).collect::<Result<_>>()?;

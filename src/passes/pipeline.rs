@@ -44,6 +44,15 @@ impl Pipeline {
         self.typed(self.stages.len() - 1)
     }
 
+    /// The inputs of a stage: those of the first, by name, and samples for any parameter that a pass has added.
+    pub fn inputs_of(&self, stage: usize) -> Inputs {
+        self.inputs.carried_to(self.typed(stage))
+    }
+
+    pub fn last_inputs(&self) -> Inputs {
+        self.inputs_of(self.stages.len() - 1)
+    }
+
     /// Adds a stage, as TVM's `Sequential([InferType, pass, InferType])` would. On failure the stages stay.
     pub fn apply(&mut self, pass: &PassCall) -> Result<(), Vec<Diagnostic>> {
         let name = pass.def.name;

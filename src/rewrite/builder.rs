@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::Remark;
-use crate::diagnostic::{Result, error};
+use crate::diagnostic::{Result, Span, error};
 use crate::infer;
 use crate::ir::{
     Arena, Attrs, Call, Callee, Constant, Expr, ExprId, Function, IdMap, Module, Origin, Step, TensorType,
@@ -66,6 +66,11 @@ impl<'a> Builder<'a> {
     /// Attributes the nodes made from now on to `rule`, applied to the nodes `from`.
     pub fn begin(&mut self, rule: &'static str, from: &[ExprId]) {
         self.origin = self.origin_of(rule, from);
+    }
+
+    /// The nodes made from now on count as read from the text at `span`.
+    pub fn place(&mut self, span: Span) {
+        self.origin = span.into();
     }
 
     fn origin_of(&self, rule: &'static str, from: &[ExprId]) -> Origin {

@@ -1,12 +1,13 @@
 //! The inputs of a program.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
 use super::{Source, Uses};
 use crate::diagnostic::{Result, ensure, error, suggestion};
-use crate::ir::{ExprId, TensorType, Type, Typed};
+use crate::ir::{TensorType, Type, Typed};
 use crate::tensor::{Tensor, Value};
 
 /// One tensor that the entry function takes. A tuple parameter `%x` gives `x.0`, `x.1` and so on.
@@ -29,34 +30,34 @@ impl Inputs {
     pub fn choose(typed: Typed, chosen: &BTreeMap<String, Source>) -> Inputs {
         let entry = typed.module.entry().ok().and_then(|entry| typed.arena.as_function(entry));
         let params = entry.map_or(&[][..], |function| &function.params);
-        let uses = Uses::collect(typed, params.iter().copied().collect());
+        let uses = LazyCell::new(|| Uses::collect(typed, params.iter().copied().collect()));
+        let choose = |param, name: &str, ty: &TensorType| {
+            chosen.get(name).cloned().unwrap_or_else(|| uses.sample_for(param, name, ty).into())
+        };
         let mut inputs = Inputs::default();
         for &param in params {
             if let (Some(var), Some(ty)) = (typed.arena.as_var(param), typed.types.get(&param)) {
-                inputs.add(&uses, param, var.name.to_string(), ty, chosen);
+                inputs.add(var.name.to_string(), ty, &|name, ty| choose(param, name, ty));
                 inputs.params.push((var.name.to_string(), ty.clone()));
             }
         }
         inputs
     }
 
-    fn add(
-        &mut self,
-        uses: &Uses,
-        param: ExprId,
-        name: String,
-        ty: &Type,
-        chosen: &BTreeMap<String, Source>,
-    ) {
+    /// The same values for a rewritten program, whose parameters may have changed.
+    pub fn carried_to(&self, typed: Typed) -> Inputs {
+        Inputs::choose(
+            typed,
+            &self.list.iter().map(|input| (input.name.clone(), input.source.clone())).collect(),
+        )
+    }
+
+    fn add(&mut self, name: String, ty: &Type, choose: &dyn Fn(&str, &TensorType) -> Source) {
         match ty {
-            Type::Tensor(ty) => {
-                let source =
-                    chosen.get(&name).cloned().unwrap_or_else(|| uses.sample_for(param, &name, ty).into());
-                self.list.push(Input { name, ty: ty.clone(), source });
-            }
+            Type::Tensor(ty) => self.list.push(Input { source: choose(&name, ty), name, ty: ty.clone() }),
             Type::Tuple(fields) => {
                 for (index, field) in fields.iter().enumerate() {
-                    self.add(uses, param, format!("{name}.{index}"), field, chosen);
+                    self.add(format!("{name}.{index}"), field, choose);
                 }
             }
             _ => {}

@@ -9,6 +9,8 @@ use crate::tensor::DType;
 
 type Range = (f64, f64);
 
+const SIMULATED_QUANTIZE: &str = "relay.op.annotation.simulated_quantize";
+
 impl Uses<'_> {
     /// A sample for the variable `node`, or for the field `name` of it, which has the type `ty`.
     pub fn sample_for(&self, node: ExprId, name: &str, ty: &TensorType) -> Sample {
@@ -38,6 +40,10 @@ impl Uses<'_> {
             _ if role.contains("zero_point") => self.zero_point(call, role),
             ("nn.batch_norm", 4) | ("sqrt" | "rsqrt" | "log" | "log2" | "log10" | "power", 0) => positive,
             ("divide" | "floor_divide" | "trunc_divide" | "mod" | "floor_mod" | "trunc_mod", 1) => positive,
+            // Until calibration binds them: a grid so fine and wide that the values pass almost unchanged.
+            (SIMULATED_QUANTIZE, 1) => (1e-5, 1e-5),
+            (SIMULATED_QUANTIZE, 2) => (-1e9, -1e9),
+            (SIMULATED_QUANTIZE, 3) => (1e9, 1e9),
             ("acosh", 0) => (1.0, 3.0),
             ("asin" | "acos" | "atanh", 0) => (-0.9, 0.9),
             ("left_shift" | "right_shift" | "power", 1) => (0.0, 3.0),

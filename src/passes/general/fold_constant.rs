@@ -19,13 +19,24 @@ pub fn fold_module(b: &mut Builder, module: &Module, fold_qnn: bool) -> Result<M
 
 /// Folds any expression.
 pub fn fold(b: &mut Builder, root: ExprId, fold_qnn: bool) -> Result<ExprId> {
+    fold_then(b, root, fold_qnn, &mut |_, _, folded| Ok(folded))
+}
+
+/// Folds, and lets `then` replace each node in the same sweep. It gets the old node and the folded one.
+pub fn fold_then(
+    b: &mut Builder,
+    root: ExprId,
+    fold_qnn: bool,
+    then: &mut dyn FnMut(&mut Builder, ExprId, ExprId) -> Result<ExprId>,
+) -> Result<ExprId> {
     let binding =
         |id: ExprId| if let Expr::Let { var, value, .. } = b[id] { Some((var, value)) } else { None };
     let folder =
         Folder { fold_qnn, let_values: post_order(b, &[root]).into_iter().filter_map(binding).collect() };
     let enter = |b: &Builder, id| !b.as_function(id).is_some_and(|function| function.is_primitive());
     transform_where(b, root, "fold", &enter, &mut |b, old, new, mapping| {
-        folder.fold_node(b, old, new, mapping)
+        let folded = folder.fold_node(b, old, new, mapping)?;
+        then(b, old, folded)
     })
 }
 
