@@ -1,5 +1,6 @@
 //! SimplifyInference and CanonicalizeOps, which spell operators out as broadcast arithmetic.
 
+use super::vectors::along_axis;
 use crate::diagnostic::Result;
 use crate::ir::{Expr, ExprId, Module, OpCall, attrs};
 use crate::ops::normalize_axis;
@@ -48,14 +49,6 @@ pub fn simplify_inference(b: &mut Builder, module: &Module) -> Result<Module> {
 
 pub fn canonicalize_ops(b: &mut Builder, module: &Module) -> Result<Module> {
     map_functions(b, module, &mut |b, root| apply_rules(b, root, &[BIAS_ADD], true))
-}
-
-/// A vector, made to broadcast along `axis` of a tensor of rank `rank`.
-pub(super) fn along_axis(b: &mut Builder, vector: ExprId, rank: usize, axis: usize) -> Result<ExprId> {
-    match rank.saturating_sub(axis + 1) {
-        0 => Ok(vector),
-        trailing => b.call("expand_dims", &[vector], attrs![axis = 1, num_newaxis = trailing]),
-    }
 }
 
 /// The rank of a call's first argument, and the call's `axis` in it.

@@ -4,6 +4,9 @@ mod convert;
 mod inference;
 mod precision;
 mod scale;
+#[cfg(test)]
+pub mod tests;
+mod vectors;
 
 pub use inference::{canonicalize_ops, simplify_inference};
 pub use scale::{fold_constants_quietly, fold_scale_axis, foldable_scales};

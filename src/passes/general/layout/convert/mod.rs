@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use self::desired::Desired;
 use self::follow::{Change, Placement, behaviour_of};
 use super::inference::canonicalize_ops;
+use super::vectors::before_reshaping;
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{Dim, Expr, ExprId, Module, OpCall, TensorType, Type, attrs};
 use crate::ops::Layout;
@@ -227,6 +228,7 @@ impl Convert {
 
     /// Explains a `layout_transform` into the layout that `call` now takes.
     fn report_entry(&self, b: &mut Builder, call: &OpCall, value: ExprId, from: &Layout, to: &Layout) {
+        let value = before_reshaping(b, value);
         let name = b.describe(value);
         let head = format!("A layout_transform takes {name} from {from} to {to} for {}", call.op);
         let remark = match (&b[value], b.op_call(value)) {
@@ -240,7 +242,7 @@ impl Convert {
             }
             _ => Remark::missed(
                 call.id,
-                format!("{head}: the new layout does not reach it from any converted operator."),
+                format!("{head}: no converted operator passes the new layout on to it."),
             ),
         };
         b.remark(remark);

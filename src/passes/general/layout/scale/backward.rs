@@ -7,6 +7,8 @@ use crate::diagnostic::Result;
 use crate::ir::{ExprId, IdMap, OpCall, post_order, use_counts};
 use crate::rewrite::{Builder, Mapping, Remark, with_args};
 
+const RULE: &str = "fold-scale-backward";
+
 /// For each call, the way by which it could absorb a scale on its result.
 pub struct Offers(IdMap<Way>);
 
@@ -130,8 +132,6 @@ pub fn fold(b: &mut Builder, root: ExprId) -> Result<ExprId> {
     }
     Ok(mapping.get(root))
 }
-
-const RULE: &str = "fold-scale-backward";
 
 /// `call` with its result scaled, given that the arguments in `pushes` are scaled already.
 fn absorb(

@@ -1,9 +1,9 @@
 //! What both directions share: the channel axes of a layer, and scales that run along them.
 
-use super::super::inference::along_axis;
 use crate::diagnostic::Result;
 use crate::ir::{Dim, ExprId, OpCall, TensorType, attrs};
 use crate::ops::Layout;
+use crate::passes::general::layout::vectors::{along_axis, before_reshaping};
 use crate::rewrite::{Builder, Remark};
 use crate::tensor::DType;
 
@@ -154,16 +154,6 @@ pub fn check_scale(b: &Builder, scale: ExprId, value: ExprId, route: &Route) -> 
         Some(rectifier) if !is_non_negative(b, scale) => Err(Obstacle::Sign { scale, rectifier }),
         _ => Ok(()),
     }
-}
-
-/// The node whose elements `id` only rearranges.
-pub fn before_reshaping(b: &Builder, mut id: ExprId) -> ExprId {
-    let rearranges =
-        |call: &OpCall| ["expand_dims", "reshape", "transpose", "squeeze", "repeat"].contains(&call.op);
-    while let Some(call) = b.op_call(id).filter(rearranges) {
-        id = call.args[0];
-    }
-    id
 }
 
 /// TVM looks at the values only in these dtypes.

@@ -2,9 +2,10 @@
 
 use super::Directions;
 use super::backward::Offers;
-use super::channel::{Obstacle, before_reshaping};
+use super::channel::Obstacle;
 use super::forward::Demands;
 use crate::ir::{Dim, Expr, ExprId, IdSet, OpCall, post_order};
+use crate::passes::general::layout::vectors::before_reshaping;
 use crate::rewrite::{Builder, Fix, Remark};
 
 pub(super) fn remaining_scales(b: &mut Builder, root: ExprId, directions: Directions) {

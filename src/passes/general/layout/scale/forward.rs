@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use super::channel::{
-    LAYERS, LayerAxes, Obstacle, Route, Side, Way, before_reshaping, check_scale, compact, runs_along, spread,
+    LAYERS, LayerAxes, Obstacle, Route, Side, Way, check_scale, compact, runs_along, spread,
 };
 use crate::diagnostic::Result;
 use crate::ir::{ExprId, IdMap, OpCall, post_order};
+use crate::passes::general::layout::vectors::before_reshaping;
 use crate::rewrite::{Builder, Carried, Flow, Forward, Remark, rewrite_forward, with_args};
 
 /// For each node, the way by which all its users could absorb a scale on it.

@@ -7,9 +7,9 @@ mod channel;
 mod explain;
 mod forward;
 
-use super::super::fold_constant::fold_module;
 use crate::diagnostic::Result;
 use crate::ir::{ExprId, IdSet, Module, post_order};
+use crate::passes::general::fold_constant::fold_module;
 use crate::passes::{Numerics, PassDef};
 use crate::rewrite::{Builder, RemarkKind, map_functions};
 
