@@ -1,15 +1,9 @@
 //! DivToMul: turns a division by a constant into a multiplication, which has an integer form.
 
 use crate::diagnostic::Result;
-use crate::ir::{ExprId, Module};
-use crate::passes::{Numerics, PassDef};
-use crate::rewrite::{Builder, Outcome, Rule, Site, apply_rules, map_functions};
+use crate::ir::ExprId;
+use crate::rewrite::{Builder, Outcome, Rule, Site, apply_rules};
 use crate::tensor::Tensor;
-
-pub const PASS: PassDef =
-    PassDef::new("DivToMul", |b, module: &Module, _| map_functions(b, module, &mut rewrite))
-        .summary("Replaces each division by a float constant with a multiplication by its reciprocal.")
-        .numerics(Numerics::Rounds);
 
 const RULE: Rule = Rule {
     name: "div_to_mul",

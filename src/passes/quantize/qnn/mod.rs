@@ -9,4 +9,4 @@ pub use canonicalize::multiply_to_nearest;
 
 use crate::passes::PassDef;
 
-pub static PASSES: &[PassDef] = &[fake::PASS, canonicalize::PASS, div_to_mul::PASS];
+pub static PASSES: &[PassDef] = &[fake::PASS, canonicalize::PASS];

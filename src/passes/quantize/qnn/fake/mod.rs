@@ -38,7 +38,7 @@ pub const PASS: PassDef = PassDef::new("FakeQuantizationToInteger", run)
             "Operators to convert although that loses accuracy; only \"nn.softmax\" is one.",
         ),
     ])
-    .numerics(Numerics::Rounds);
+    .numerics(Numerics::Lossy);
 
 const QUANTIZE: &str = "qnn.quantize";
 const DEQUANTIZE: &str = "qnn.dequantize";
