@@ -41,6 +41,8 @@ mod samples;
 
 mod rewrite;
 
+mod import;
+
 mod passes;
 
 mod backend;

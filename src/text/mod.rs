@@ -12,9 +12,12 @@ mod printer;
 mod read;
 mod repair;
 
-pub use decode::decode;
+pub use decode::{check_size, decode};
+pub use lexer::prefix_len;
+pub use paste::Paste;
 pub use printer::{PrintOptions, Printed, print};
 pub use read::parse;
+pub use repair::repair;
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::{ExprId, Module};

@@ -2,7 +2,7 @@
 
 use super::lexer::{Kind, Lexer, METADATA};
 use super::metadata::Table;
-use super::outline::{self, Outline};
+use super::outline::{self, Outline, Start};
 use super::paste::Paste;
 use super::{Parsed, decode, parser, prelude, repair};
 use crate::diagnostic::{Diagnostic, Result, Span, error};
@@ -18,7 +18,9 @@ pub fn parse(arena: &mut Arena, source: &str, program: usize) -> Result<Parsed, 
     let mut pasted = Paste::new(source);
     let tables = take_tables(source, &mut pasted);
     let mut repaired = pasted.clone();
-    repair::repair(&mut repaired);
+    repair::repair(&mut repaired, |line| {
+        outline::next_start(line, 0).map(|(at, start)| (at, start == Start::Definition))
+    });
     let mut read = |paste: &Paste| {
         let outlines = outline::programs(paste.text()).map_err(at_start)?;
         read_program(arena, paste, outlines, program, &tables)

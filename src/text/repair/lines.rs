@@ -1,7 +1,8 @@
 //! Repairs that concern whole lines: quotes, comment marks, log prefixes and wrapping.
 
+use super::FindStart;
 use crate::text::lexer::{is_name_char, prefix_len};
-use crate::text::outline::{Start, is_comment_line, next_start};
+use crate::text::outline::is_comment_line;
 use crate::text::paste::Editor;
 
 const LONGEST_PREFIX: usize = 200;
@@ -19,11 +20,10 @@ pub struct Prefix {
 }
 
 impl Prefix {
-    pub fn find(text: &str) -> Option<Prefix> {
-        let starts = || lines(text).filter_map(|(from, line)| Some((from, line, next_start(line, 0)?)));
+    pub fn find(text: &str, find_start: FindStart) -> Option<Prefix> {
+        let starts = || lines(text).filter_map(|(from, line)| Some((from, line, find_start(line)?)));
         // Next to a live program, one in a comment is only a comment.
-        let is_live =
-            starts().any(|(_, line, (_, start))| start == Start::Definition && !is_comment_line(line));
+        let is_live = starts().any(|(_, line, (_, is_sure))| is_sure && !is_comment_line(line));
         starts().find_map(|(from, line, (at, _))| {
             let before = line[..at].trim_start_matches('\u{feff}').trim();
             if let Some(mark) = [">>>", ">", "#", "//"].into_iter().find(|mark| before.starts_with(mark)) {
@@ -83,7 +83,7 @@ fn after_digits(text: &str) -> Option<&str> {
 /// Gives `> def @main(…) { > %0 = …; > }` its lines back.
 pub fn flattened_quote(editor: &mut Editor) {
     let text = editor.text;
-    if !["{ > ", "; > ", "] > def", "; >> ", "{ >> "].iter().any(|sign| text.contains(sign)) {
+    if !["{ > ", "; > ", "] > def", "): > ", "; >> ", "{ >> "].iter().any(|sign| text.contains(sign)) {
         return;
     }
     for (at, _) in text.match_indices('>') {

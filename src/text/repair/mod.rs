@@ -8,6 +8,9 @@ use super::paste::{Editor, Paste};
 
 type Repair = (&'static str, fn(&mut Editor));
 
+/// Where a program starts on a line, and whether that is sure to be its beginning.
+type FindStart = fn(&str) -> Option<(usize, bool)>;
+
 /// Line prefixes can be stacked: a log in a comment in a quote.
 const PREFIX_LAYERS: usize = 3;
 
@@ -33,12 +36,12 @@ fn apply(paste: &mut Paste, repairs: &[Repair]) {
 }
 
 /// Undoes the damage that can be told from the text alone.
-pub fn repair(paste: &mut Paste) {
+pub fn repair(paste: &mut Paste, find_start: FindStart) {
     paste.rewrite(None, &mut characters::line_ends);
     apply(paste, &CHARACTERS);
     apply(paste, &[("removed the `>` of a quote whose lines were joined", lines::flattened_quote)]);
     for _ in 0..PREFIX_LAYERS {
-        let Some(prefix) = lines::Prefix::find(paste.text()) else { break };
+        let Some(prefix) = lines::Prefix::find(paste.text(), find_start) else { break };
         let note = format!("removed the `{}` at the start of each line", prefix.text.trim());
         paste.rewrite(Some(&note), &mut |editor| prefix.remove(editor));
     }

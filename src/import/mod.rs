@@ -1,0 +1,87 @@
+//! TorchScript graphs, as `print(traced.inlined_graph)` shows them, turned into Relay.
+
+mod call;
+mod declared;
+mod emit;
+mod graph;
+mod importer;
+mod memory;
+mod ops;
+mod value;
+
+use std::collections::BTreeMap;
+
+use crate::diagnostic::{Diagnostic, Result, Span, error};
+use crate::document::Document;
+use crate::ir::{Arena, Module, Types};
+use crate::rewrite::{Builder, list_in_words};
+use crate::tensor::Tensor;
+use crate::text::{self, Parsed, Paste};
+use emit::Emitter;
+use graph::Graph;
+use importer::Importer;
+
+/// Whether `source` is a graph. Of a text that holds Relay too, whichever comes first counts.
+pub fn is_torchscript(source: &str) -> bool {
+    // A graph starts early, and a Relay model can be large.
+    const SEARCHED: usize = 1 << 16;
+    let head = (0..=SEARCHED.min(source.len())).rev().find_map(|len| source.get(..len)).unwrap_or_default();
+    graph::find_start(head).is_some_and(|start| {
+        !["def @", "fn (%", "free_var %"].iter().any(|relay| head[..start].contains(relay))
+    })
+}
+
+/// `params` are by the dotted path that `prim::GetAttr` reaches. Those that it lacks are `missing`, as
+/// variables named by that path.
+pub fn import(
+    arena: &mut Arena,
+    source: &str,
+    params: &BTreeMap<String, Tensor>,
+) -> Result<Parsed, Vec<Diagnostic>> {
+    text::check_size(source.len())?;
+    let mut paste = Paste::new(source);
+    text::repair(&mut paste, |line| graph::find_start(line).map(|at| (at, true)));
+    let no_graph = || error!("found no TorchScript graph; one starts with `graph(%`").at(Span::default());
+    let graph = graph::read(&paste, graph::find_start(paste.text()).ok_or_else(no_graph)?)?;
+    check_support(&graph, &paste, source)?;
+
+    let mut importer = Importer::new(Emitter(Builder::new(arena, Types::default(), "TorchScript")), params);
+    let main = importer.function(&graph, &paste)?;
+    let mut diagnostics = paste.notes(graph.range.clone());
+    let header = paste.span(graph.range.start..graph.range.start + "graph".len());
+    diagnostics.push(Diagnostic::note("imported a TorchScript graph").at(header));
+    diagnostics.append(&mut importer.warnings);
+    let module = Module { functions: [("main".into(), main)].into(), type_defs: Vec::new() };
+    Ok(Parsed { module, missing: importer.missing, diagnostics, programs: vec![paste.span(graph.range)] })
+}
+
+/// One error for all the nodes that cannot be imported, so that the user sees at once what it would take.
+fn check_support(graph: &Graph, paste: &Paste, source: &str) -> Result<()> {
+    let unsupported: Vec<_> = graph.nodes.iter().filter(|node| ops::find(node.op).is_none()).collect();
+    let Some(first) = unsupported.first() else { return Ok(()) };
+    let mut lines_by_op: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    let source = Document::new(source.into());
+    for node in &unsupported {
+        lines_by_op
+            .entry(node.op)
+            .or_default()
+            .push(source.place(paste.span(node.range.clone())).line.to_string());
+    }
+    let list = |(op, lines): (&&str, &Vec<String>)| {
+        format!("{op} (line{} {})", if lines.len() > 1 { "s" } else { "" }, lines.join(", "))
+    };
+    let mut remedies: Vec<_> = lines_by_op.keys().map(|op| remedy(op)).collect();
+    remedies.sort_unstable();
+    remedies.dedup();
+    let listed: Vec<_> = lines_by_op.iter().map(list).collect();
+    Err(error!("cannot import {}. To go on, {}", listed.join("; "), list_in_words(&remedies))
+        .at(paste.span(first.range.clone())))
+}
+
+fn remedy(op: &str) -> &'static str {
+    match op {
+        "prim::CallMethod" | "prim::CallFunction" => "print `traced.inlined_graph` instead of `traced.graph`",
+        "prim::If" | "prim::Loop" => "use torch.jit.trace, which unrolls control flow",
+        _ => "rewrite or cut out the part of the model that uses an unsupported operator",
+    }
+}

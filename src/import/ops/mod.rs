@@ -1,0 +1,73 @@
+//! The converter of each PyTorch operator, a file per family.
+
+mod activation;
+mod binary;
+mod conv;
+mod create;
+mod index;
+mod matmul;
+mod norm;
+mod packed;
+mod pool;
+mod prim;
+mod quantized;
+mod reduce;
+mod resize;
+mod view;
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+use super::call::Converter;
+
+/// Names, with spaces between them, and their converter.
+type Table = &'static [(&'static str, Converter)];
+
+const NAMESPACES: [(&str, &[Table]); 3] = [
+    ("prim", &[prim::PRIM]),
+    ("quantized", &[quantized::QUANTIZED]),
+    (
+        "aten",
+        &[
+            activation::OPS,
+            binary::OPS,
+            conv::OPS,
+            create::OPS,
+            index::OPS,
+            matmul::OPS,
+            norm::OPS,
+            pool::OPS,
+            prim::OPS,
+            quantized::OPS,
+            reduce::OPS,
+            resize::OPS,
+            view::OPS,
+        ],
+    ),
+];
+
+/// Each namespace, name and converter.
+pub fn all() -> impl Iterator<Item = (&'static str, &'static str, Converter)> {
+    NAMESPACES.into_iter().flat_map(|(namespace, tables)| {
+        let entries = tables.iter().copied().flatten();
+        entries.flat_map(move |&(names, converter)| {
+            names.split_whitespace().map(move |name| (namespace, name, converter))
+        })
+    })
+}
+
+/// The name of the pure operator behind `op`, its converter, and whether `op` works in place.
+pub fn find(op: &str) -> Option<(&'static str, Converter, bool)> {
+    static BY_NAME: LazyLock<FxHashMap<String, (&str, Converter)>> = LazyLock::new(|| {
+        all()
+            .map(|(namespace, name, converter)| (format!("{namespace}::{name}"), (name, converter)))
+            .collect()
+    });
+    if let Some(&(name, converter)) = BY_NAME.get(op) {
+        return Some((name, converter, false));
+    }
+    let pure =
+        if op.contains("::__i") { op.replacen("::__i", "::__", 1) } else { op.strip_suffix('_')?.into() };
+    BY_NAME.get(&pure).map(|&(name, converter)| (name, converter, true))
+}
