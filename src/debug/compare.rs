@@ -174,9 +174,12 @@ fn is_tipped(before: Side, after: Side, parting: &Parting) -> bool {
             args.iter().filter_map(|&arg| side.trace.tensor(arg).cloned()).collect::<Vec<_>>()
         };
         let moved = Difference::between(&operands(before, &old.args), &operands(after, &new.args));
+        // With a constant scale TVM multiplies by its reciprocal, so folding the scale alone can tip a tie.
+        let is_tie =
+            old.op == "qnn.quantize" && parting.difference.as_ref().is_some_and(|d| d.largest_error <= 1.0);
         STEPPED.contains(&old.op)
             && (old.op, &old.attrs) == (new.op, &new.attrs)
-            && moved.is_ok_and(|moved| moved.within_rounding && !moved.is_identical())
+            && moved.is_ok_and(|moved| moved.within_rounding && (is_tie || !moved.is_identical()))
     })
 }
 

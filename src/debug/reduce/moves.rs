@@ -155,6 +155,7 @@ impl Editor<'_> {
                     Some(self.b.tuple(&kept))
                 }
                 Move::Bypass(_) if chosen.contains(&old) => self.bypass(old),
+                Move::Shrink(_) if shapes::overhangs(&self.b, rebuilt) => return None,
                 Move::Shrink(shrink) => shrink.rewrite(&mut self.b, old, rebuilt, &mut self.sources),
                 _ => None,
             };

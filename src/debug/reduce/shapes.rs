@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use ndarray::Slice;
 
-use crate::ir::{Arena, Call, Dim, Expr, ExprId, Function, IdMap, TensorType, Type};
+use crate::ir::{Arena, Call, Dim, Expr, ExprId, Function, IdMap, OpCall, TensorType, Type};
+use crate::ops::nn::{PoolGeometry, Window};
 use crate::rewrite::Builder;
 use crate::samples::Source;
 use crate::tensor::Tensor;
@@ -30,6 +31,19 @@ pub fn all(arena: &Arena, nodes: &[ExprId]) -> Vec<Shrink> {
         }
     }
     shrinks
+}
+
+/// Whether `id` is a pool whose window is larger than its data. TVM allows that, but it makes a confusing repro.
+pub fn overhangs(b: &Builder, id: ExprId) -> bool {
+    let check = |call: OpCall| {
+        let data = b.tensor_type(*call.args.first()?).ok()?;
+        let pool = PoolGeometry::new(call.op, &data, &call.attrs).ok()?;
+        let room = |(&axis, window): (&usize, &Window)| {
+            data.shape[axis] + window.before + window.after - window.extent()
+        };
+        Some(pool.axes.iter().zip(&pool.windows).filter_map(|pair| room(pair).known()).any(|room| room < 0))
+    };
+    b.op_call(id).filter(|call| call.attrs.find("pool_size").is_some()).and_then(check).unwrap_or_default()
 }
 
 impl Shrink {

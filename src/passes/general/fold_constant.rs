@@ -19,15 +19,15 @@ pub fn fold_module(b: &mut Builder, module: &Module, fold_qnn: bool) -> Result<M
 
 /// Folds any expression.
 pub fn fold(b: &mut Builder, root: ExprId, fold_qnn: bool) -> Result<ExprId> {
-    fold_then(b, root, fold_qnn, &mut |_, _, folded| Ok(folded))
+    fold_with(b, root, fold_qnn, &mut |_, _, new| Ok(new))
 }
 
-/// Folds, and lets `then` replace each node in the same sweep. It gets the old node and the folded one.
-pub fn fold_then(
+/// Lets `prepare` replace each node just before it is folded. It gets the old node, and that on folded children.
+pub fn fold_with(
     b: &mut Builder,
     root: ExprId,
     fold_qnn: bool,
-    then: &mut dyn FnMut(&mut Builder, ExprId, ExprId) -> Result<ExprId>,
+    prepare: &mut dyn FnMut(&mut Builder, ExprId, ExprId) -> Result<ExprId>,
 ) -> Result<ExprId> {
     let binding =
         |id: ExprId| if let Expr::Let { var, value, .. } = b[id] { Some((var, value)) } else { None };
@@ -35,8 +35,8 @@ pub fn fold_then(
         Folder { fold_qnn, let_values: post_order(b, &[root]).into_iter().filter_map(binding).collect() };
     let enter = |b: &Builder, id| !b.as_function(id).is_some_and(|function| function.is_primitive());
     transform_where(b, root, "fold", &enter, &mut |b, old, new, mapping| {
-        let folded = folder.fold_node(b, old, new, mapping)?;
-        then(b, old, folded)
+        let prepared = prepare(b, old, new)?;
+        folder.fold_node(b, old, prepared, mapping)
     })
 }
 
