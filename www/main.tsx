@@ -27,4 +27,5 @@ restoreTheme();
 followBuilds();
 acceptDroppedFiles();
 addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && run());
-void openFirstDocument().then(() => render(<App />, document.body));
+render(<App />, document.body);
+void openFirstDocument();

@@ -3,8 +3,8 @@ import { useEffect, useRef, useState } from "preact/hooks";
 
 const CHUNK_ROWS = 60;
 
-/** Up to this many rows are all in the document, so the browser's Find and Select All see the whole text. */
-const ROWS_KEPT = 20_000;
+/** Up to this many characters are all in the document, so the browser's Find and Select All see the whole text. */
+const CHARACTERS_KEPT = 1_000_000;
 
 interface Props {
   count: number;
@@ -17,16 +17,25 @@ interface Props {
 /** Draws rows in full only near the viewport; the others are one text node per chunk. */
 export function Chunked(props: Props) {
   const chunks = Math.ceil(props.count / CHUNK_ROWS);
+  let characters = 0;
+  for (let index = 0; index < props.count; index++) characters += props.plainRow(index).length;
   return (
     <>
       {Array.from({ length: chunks }, (_, index) => (
-        <Chunk key={index} {...props} first={index * CHUNK_ROWS} />
+        <Chunk key={index} {...props} first={index * CHUNK_ROWS} keepsText={characters <= CHARACTERS_KEPT} />
       ))}
     </>
   );
 }
 
-function Chunk({ first, count, pinned, row, plainRow }: Props & { first: number }) {
+function Chunk({
+  first,
+  count,
+  pinned,
+  row,
+  plainRow,
+  keepsText,
+}: Props & { first: number; keepsText: boolean }) {
   const element = useRef<HTMLDivElement>(null);
   const [near, setNear] = useState(first === 0);
   useEffect(() => {
@@ -44,7 +53,7 @@ function Chunk({ first, count, pinned, row, plainRow }: Props & { first: number 
     return <div ref={element}>{rows.map(row)}</div>;
   return (
     <div ref={element} class="code-plain" style={{ minHeight: `${rows.length}lh` }}>
-      {count <= ROWS_KEPT && `${rows.map(plainRow).join("\n")}\n`}
+      {keepsText && `${rows.map(plainRow).join("\n")}\n`}
     </div>
   );
 }

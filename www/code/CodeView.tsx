@@ -58,7 +58,7 @@ export function CodeView({ lines, wrap, selected, lit, changed, notes, onSelect 
       aria-current={index === selected || undefined}
       class={classes("line", { lit: lit?.has(index), changed: changed?.has(index) })}
     >
-      <Highlighted text={`${lines[index]}\n`} />
+      <Highlighted line={lines[index] ?? ""} />
       {notes?.get(index)?.map(({ kind, message }) => (
         <span key={message} class={`line-note ${kind}`} data-note={message} />
       ))}

@@ -1,13 +1,16 @@
 import type { ComponentChild } from "preact";
+import { truncate } from "../ui/format";
 import { tokenize } from "./tokens";
 
 export type Range = [from: number, to: number];
 
-/** Past this, the rest of a line stays plain: a wide tuple can be megabytes long. */
+/** A wide tuple can be megabytes long, which would take the browser seconds to lay out. */
 const COLOURED_CHARACTERS = 4000;
+const SHOWN_CHARACTERS = 40_000;
 
 /** `marked` ranges, in order, stand out from the rest. */
-export function Highlighted({ text, marked = [] }: { text: string; marked?: Range[] | undefined }) {
+export function Highlighted({ line, marked = [] }: { line: string; marked?: Range[] | undefined }) {
+  const text = `${truncate(line, SHOWN_CHARACTERS)}\n`;
   const tokens = [...tokenize(text.slice(0, COLOURED_CHARACTERS))];
   function colour(start: number, end: number) {
     const parts: ComponentChild[] = [];

@@ -30,7 +30,7 @@ export function DiffRows({ rows, oldLines, newLines, wrap, isLit, onSelect }: Pr
     };
     return (
       <div key={index} {...attributes}>
-        <Highlighted text={`${textOf(row)}\n`} marked={row.edits} />
+        <Highlighted line={textOf(row)} marked={row.edits} />
       </div>
     );
   }

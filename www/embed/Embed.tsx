@@ -22,8 +22,8 @@ const PLAYGROUND = new URL(/* @vite-ignore */ "..", import.meta.url).href;
 
 async function load(workspace: Workspace, content: Content) {
   if ("link" in content) {
-    const { view: _, source, ...rest } = await workspace.call("decodeLink", content.link);
-    workspace.update({ ...rest, source: source.replace(/\r\n?/g, "\n") });
+    const { view: _, ...project } = await workspace.call("decodeLink", content.link);
+    workspace.replace(project);
   } else {
     workspace.update({ source: content.source });
     workspace.update({

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
-import { loadData, type Role } from "../state/files";
-import { attempt, build, project, workspace } from "../state/page";
+import { loadData, type Role, readFiles } from "../state/files";
+import { build, project, workspace } from "../state/page";
 import { PIXEL_SCALES, pixelScale } from "../tensors/image";
 import { FileButton, Select } from "../ui/controls";
 import type { Slot } from "../worker/types";
@@ -10,9 +10,7 @@ import { SlotRow } from "./SlotRow";
 const FIRST_SHOWN = 20;
 const SCALE_NAMES = Object.keys(PIXEL_SCALES) as (keyof typeof PIXEL_SCALES)[];
 
-async function loadAll(files: File[], asWeights: boolean) {
-  for (const file of files) await attempt(file.name, () => loadData(file, asWeights));
-}
+const loadAll = (files: File[], asWeights: boolean) => readFiles(files, (file) => loadData(file, asWeights));
 
 export function Inputs() {
   const { inputs = [], standIns = [] } = build.value ?? {};

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
-import { loadSlot, type Role, setData } from "../state/files";
-import { attempt, project } from "../state/page";
+import { loadSlot, type Role, readFiles, setData } from "../state/files";
+import { project } from "../state/page";
 import { parseValues, spellValues } from "../tensors/build";
 import { Field, FileButton, parseNumber, Select } from "../ui/controls";
 import { plural } from "../ui/format";
@@ -59,7 +59,7 @@ export function SlotRow({ kind, slot }: { kind: Role; slot: Slot }) {
             onChange={(text) => set({ tensor: parseValues(text, slot) })}
           />
         )}
-        <FileButton onFiles={([file]) => file && attempt(file.name, () => loadSlot(kind, slot, file))}>
+        <FileButton onFiles={(files) => readFiles(files, (file) => loadSlot(kind, slot, file))}>
           File…
         </FileButton>
       </div>

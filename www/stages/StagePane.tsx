@@ -1,4 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
+import { opened } from "../state/document";
 import { build, changeView, listing, project, stage, view, workspace } from "../state/page";
 import { MODES } from "../state/view";
 import { classes } from "../ui/classes";
@@ -90,6 +91,7 @@ function Body() {
       </div>
     );
   }
+  if (!opened.value) return null;
   if (project.value.source.trim() === "") return <p class="empty">The IR appears here as you type.</p>;
   if (mode === "ir" && listing.value) return <StageText listing={listing.value} />;
   if (build.value?.loaded === false)

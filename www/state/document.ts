@@ -53,16 +53,12 @@ interface Opening {
   keepLink?: boolean;
 }
 
-export function open(
-  { view: json, source, ...rest }: Repro,
-  { draftId, hint, saveNow, keepLink }: Opening = {},
-) {
+export function open({ view: json, ...rest }: Repro, { draftId, hint, saveNow, keepLink }: Opening = {}) {
   flush();
   if (!keepLink) forgetLink();
   isDraft = false;
   batch(() => {
-    // The editor holds line ends as \n, and positions must mean the same to it and to the wasm.
-    workspace.update({ ...rest, source: source.replace(/\r\n?/g, "\n") });
+    workspace.replace(rest);
     pristine = project.peek();
     view.value = readView(json);
     listing.value = undefined;

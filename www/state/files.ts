@@ -3,7 +3,7 @@ import { fits } from "../tensors/build";
 import { formatType, plural } from "../ui/format";
 import type { Data, NamedTensor, Slot } from "../worker/types";
 import { open } from "./document";
-import { attempt, changeView, notify, passes, project, workspace } from "./page";
+import { attempt, changeView, notify, passes, project, view, workspace } from "./page";
 
 export type Role = "inputs" | "weights";
 
@@ -21,17 +21,25 @@ export function setData(role: Role, changes: Record<string, Data | undefined>) {
   workspace.update({ setup: { ...setup, [role]: Object.fromEntries(entries) } });
 }
 
-export async function openFiles(files: File[]) {
+/** Settles when the files given so far are in the project. What is pressed right after a drop waits for it. */
+export let filesRead = Promise.resolve();
+
+/** Reads files one after another, and reports each failure under the file's name. */
+export function readFiles(files: File[], read: (file: File) => Promise<void>) {
+  for (const file of files) filesRead = filesRead.then(() => attempt(file.name, () => read(file)));
+}
+
+export function openFiles(files: File[]) {
   const isData = (file: File) => TENSOR_FILE.test(file.name) || file.type.startsWith("image/");
   // Programs come first, since tensors are matched against the program.
-  for (const file of files.toSorted((a, b) => Number(isData(a)) - Number(isData(b)))) {
-    await attempt(file.name, () => (isData(file) ? loadData(file) : openProgram(file)));
-  }
+  const ordered = files.toSorted((a, b) => Number(isData(a)) - Number(isData(b)));
+  readFiles(ordered, (file) => (isData(file) ? loadData(file) : openProgram(file)));
 }
 
 async function openProgram(file: File) {
   const { repro, isRepro } = await workspace.call("openFile", await readBytes(file));
-  open(isRepro ? repro : { ...repro, passes: passes.peek() }, { saveNow: true });
+  const kept = { passes: passes.peek(), view: { ...view.peek(), stage: null, diffFrom: null } };
+  open(isRepro ? repro : { ...repro, ...kept }, { saveNow: true });
 }
 
 /** Gives one slot the tensor of its name in a file, or the file's only tensor, or an image. */

@@ -2,6 +2,7 @@
 import type { Outcome } from "../worker/jobs";
 import type { Build, Project } from "../worker/types";
 import { opened } from "./document";
+import { filesRead } from "./files";
 import { Job } from "./job";
 import { changeView, project, view, workspace } from "./page";
 import { stageAt } from "./stages";
@@ -24,7 +25,9 @@ export function pageJob<T>(): Job<T> {
 export const runJob = pageJob<FinishedRun>();
 
 /** Runs the stage that is shown. */
-export function run(watch?: { node: number; name: string }) {
+export async function run(watch?: { node: number; name: string }) {
+  runJob.reset();
+  await filesRead;
   if (watch || view.peek().tool !== "profile") changeView({ tool: "outputs" });
   return runJob.start(async (control) => {
     const build = await workspace.ready();

@@ -3,12 +3,14 @@ import { copyText, download } from "../ui/transfer";
 import { EngineError } from "../worker/engine";
 import type { Repro } from "../worker/types";
 import { currentRepro } from "./document";
+import { filesRead } from "./files";
 import { attempt, notice, notify, workspace } from "./page";
 
 export const REPRO_FILE = "repro.relay.json";
 
 /** With the seed and range of every sample written out, so that it gives the same numbers for good. */
 export async function pinnedRepro(): Promise<Repro> {
+  await filesRead;
   const repro = currentRepro();
   // A project that crashes the compiler has no samples to pin, and is all the more worth sharing.
   return { ...repro, setup: await workspace.ask("pinnedSetup", []).catch(() => repro.setup) };

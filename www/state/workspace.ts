@@ -50,6 +50,16 @@ export class Workspace {
     this.delay = setTimeout(() => this.compileLatest(), wait);
   }
 
+  /** Starts on another project, of which the old build says nothing. */
+  replace({ source, ...rest }: Project) {
+    this.sent = undefined;
+    batch(() => {
+      this.build.value = undefined;
+      // The editor holds line ends as \n, and positions must mean the same to it and to the wasm.
+      this.update({ ...rest, source: source.replace(/\r\n?/g, "\n") });
+    });
+  }
+
   cancel() {
     this.engine.stop("Compiling was cancelled.");
   }
@@ -108,7 +118,8 @@ export class Workspace {
     this.sent = { project, generation: this.engine.generation };
     this.isCompiling.value = true;
     try {
-      this.build.value = await this.engine.call(this.owner, "compile", [changes]);
+      const build = await this.engine.call(this.owner, "compile", [changes]);
+      if (this.sent) this.build.value = build;
     } catch (error) {
       this.sent = undefined;
       if (isInterruption(error) || project !== this.project.peek()) return;

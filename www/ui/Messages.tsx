@@ -2,6 +2,8 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Place } from "../worker/types";
 
+import { truncate } from "./format";
+
 export interface Message {
   kind: string;
   /** Said in place of the kind. */
@@ -53,10 +55,16 @@ export function Messages<M extends Message>({ label, messages, first = 50, onPla
   );
 }
 
+const LONGEST_MESSAGE = 4000;
+
 /** Sets what stands between backticks as code. */
 export function WithCode({ text }: { text: string }) {
   return (
-    <>{text.split(/`([^`]*)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>
+    <>
+      {truncate(text, LONGEST_MESSAGE)
+        .split(/`([^`]*)`/)
+        .map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
+    </>
   );
 }
 
