@@ -10,6 +10,7 @@ mod vectors;
 
 pub use inference::{canonicalize_ops, simplify_inference};
 pub use scale::{fold_constants_quietly, fold_scale_axis, foldable_scales};
+pub use vectors::along_axis;
 
 use crate::passes::{Numerics, PassDef};
 

@@ -1,7 +1,7 @@
 //! QuantizeCalibrate: chooses the scale and bounds that QuantizeAnnotate left as parameters.
 
 use super::{Kind, SIMULATED_QUANTIZE, options, threshold};
-use crate::diagnostic::{Result, ensure};
+use crate::diagnostic::Result;
 use crate::interp::{Engine, Interpreter, Progress};
 use crate::ir::{ExprId, Function, IdMap, IdSet, Module, OpCall, free_vars, post_order};
 use crate::passes::Settings;
@@ -65,6 +65,8 @@ fn calibrate(
         report(b, site, range, settings);
     }
     let body = substitute(b, function.body, &constants);
+    // The parameters had no values yet, so there is nothing to compare the constants with.
+    b.successors.retain(|old, _| !constants.contains_key(old));
     let params = function.params.iter().copied().filter(|param| !constants.contains_key(param)).collect();
     b.begin("calibrate", &[root]);
     Ok(b.function(Function { params, body, ..function.clone() }))
@@ -114,12 +116,7 @@ fn measure(
     let body = if is_closed { only_watched } else { unrounded.get(function.body) };
     let probe = b.function(Function::new(function.params.clone(), body));
 
-    let mut inputs = settings.inputs.values()?;
-    ensure!(
-        inputs.len() <= params.len(),
-        "an earlier pass has removed parameters, so the inputs no longer fit"
-    );
-    inputs.resize(function.params.len(), Tensor::zeros(DType::Float32, &[])?.into());
+    let inputs = settings.inputs.carried_to(b.typed(module)).values()?;
     let mut engine = Interpreter::for_function(b.typed(module), probe, &watched)?;
     engine.start(inputs)?;
     loop {
