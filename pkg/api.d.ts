@@ -86,6 +86,11 @@ export interface Relay {
   /** The typed module after the passes, as TVM prints it, then `#[metadata]` if it has constants. */
   optimize(source: string, passes?: readonly Pass[]): string;
   prepare(source: string, options?: PrepareOptions): Program;
+  /**
+   * Relay text for what `print(traced.inlined_graph)` shows. `params` become constants; they are keyed by the
+   * dotted path that `prim::GetAttr` reaches.
+   */
+  importTorchScript(graph: string, params?: Record<string, Tensor>): string;
   /** Runs every stage on the same inputs: does each pass keep the results, and does an integer overflow? */
   verify(source: string, options?: VerifyOptions): Verification;
   /** Shrinks the program and its passes while a symptom stays. */

@@ -52,6 +52,10 @@ export async function load() {
       const text = utf8(source);
       return guard.call(() => wrapProgram(new wasm.Program(text, passes, String(backend)), guard));
     },
+    importTorchScript(graph, params = {}) {
+      const [text, entries] = [utf8(graph), Object.entries(params)];
+      return guard.call(() => wasm.importTorchScript(text, entries));
+    },
     verify(source, { passes = [], inputs = {} } = {}) {
       const [text, entries] = [utf8(source), Object.entries(inputs)];
       return guard.call(() => verify(wasm, text, passes, entries));

@@ -87,10 +87,11 @@ fn the_pass_page_is_current() {
 
 #[test]
 fn the_limit_page_states_every_limit() {
-    let page = include_str!("../docs/limits.md");
+    let page = include_str!("../docs/limits.md").replace(',', "");
     for definition in include_str!("limits.rs").lines().filter_map(|line| line.strip_prefix("pub const ")) {
         let (name, value) = definition.trim_end_matches(';').split_once(": usize = ").unwrap();
-        let cells = format!("| {} | `{name}` |", value.replace(" * MIB", " MiB").replace('_', ","));
+        let stated = value.replace(" * MIB", " MiB").replace(" * 1024", " KiB").replace('_', "");
+        let cells = format!("| {stated} | `{name}` |");
         assert!(page.contains(&cells), "docs/limits.md has no row with {cells}");
     }
 }

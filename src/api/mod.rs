@@ -9,7 +9,10 @@ pub use program::{Backend, Input, Program};
 pub use tensor::Tensor;
 
 use crate::document::Document;
+use crate::import;
+use crate::ir::Arena;
 use crate::passes::{PassCall, Pipeline, Setup};
+use crate::tensor::formats::NamedTensors;
 use crate::text::{self, PrintOptions};
 
 /// The typed module after `passes`, as TVM prints it, then `#[metadata]` if it has constants.
@@ -36,7 +39,18 @@ pub(crate) fn compile(document: &Document, setup: &Setup, passes: &[PassCall]) -
 }
 
 pub(crate) fn optimize_document(document: &Document, passes: &[PassCall]) -> Result<String, Error> {
-    let pipeline = compile(document, &Setup::default(), passes)?;
+    print(document, &compile(document, &Setup::default(), passes)?)
+}
+
+/// Relay text for a TorchScript graph, with `params` as constants.
+pub(crate) fn import_document(graph: &Document, params: NamedTensors) -> Result<String, Error> {
+    let mut arena = Arena::default();
+    let parsed = import::import(&mut arena, graph.text(), &params.into_iter().collect());
+    let pipeline = parsed.and_then(|parsed| Pipeline::from_parsed(arena, parsed, &Setup::default()));
+    print(graph, &pipeline.map_err(|causes| Error::in_document(graph, causes))?)
+}
+
+fn print(document: &Document, pipeline: &Pipeline) -> Result<String, Error> {
     let printed = text::print(pipeline.last(), &PrintOptions { metadata: true, for_tvm: false });
     Ok(printed.map_err(|cause| Error::in_document(document, vec![cause]))?.text)
 }

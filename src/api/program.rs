@@ -67,7 +67,7 @@ impl Program {
         let engine = backend
             .engine(pipeline.last(), &[])
             .map_err(|cause| Error::in_document(&document, vec![cause]))?;
-        Ok(Program { document, inputs: pipeline.inputs, engine })
+        Ok(Program { document, inputs: pipeline.last_inputs(), engine })
     }
 
     /// The parameters of `@main`.

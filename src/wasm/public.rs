@@ -20,6 +20,11 @@ pub fn optimize(source: Vec<u8>, passes: Ts<PassList>) -> JsResult<String> {
     Ok(api::optimize_document(&document_from(source)?, &read_calls(passes)?)?)
 }
 
+#[wasm_bindgen(js_name = importTorchScript)]
+pub fn import_torchscript(graph: Vec<u8>, params: Ts<TensorEntries>) -> JsResult<String> {
+    Ok(api::import_document(&document_from(graph)?, read_tensors(params, "parameter")?)?)
+}
+
 /// What `Object.entries` gives for a record of tensors.
 #[derive(Tsify)]
 #[tsify(type = "[string, Tensor][]")]

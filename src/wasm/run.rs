@@ -199,7 +199,7 @@ impl Session {
             watch.iter().all(|node| typed.types.contains_key(node)),
             "a watched node is not in this stage"
         );
-        let inputs = self.pipeline()?.inputs.values()?;
+        let inputs = self.pipeline()?.inputs_of(stage).values()?;
         let mut engine = Backend::parse(backend)?.engine(typed, watch)?;
         engine.start(inputs)?;
         Ok(engine)

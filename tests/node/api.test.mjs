@@ -2,14 +2,14 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { runInNewContext } from "node:vm";
 import { load } from "relay-playground";
-import { ADD_THREE, ENDLESS } from "./helpers.mjs";
+import { ADD_THREE, ENDLESS, TORCH_GRAPH } from "./helpers.mjs";
 
 const relay = await load();
 const matrix = { dtype: "int16", shape: [2, 3], data: new Int16Array([1, 2, 3, 4, 5, 6]) };
 
 test("the public surface is what the manual lists", async () => {
   assert.deepEqual(Object.keys(await import("relay-playground")), ["load"]);
-  assert.deepEqual(Object.keys(relay), ["optimize", "prepare", "verify", "reduce"]);
+  assert.deepEqual(Object.keys(relay), ["optimize", "prepare", "importTorchScript", "verify", "reduce"]);
   await assert.rejects(import("relay-playground/pkg/instance.js"), { code: "ERR_PACKAGE_PATH_NOT_EXPORTED" });
 });
 
@@ -58,6 +58,15 @@ test("a missing input is the same sample each time", async () => {
   const [first, second] = [relay, await load()].map((instance) => instance.prepare(ADD_THREE).run());
   assert.deepEqual(first, second);
   assert.ok(new Set(first[0].data).size > 1);
+});
+
+test("a TorchScript graph becomes Relay, with its parameters as constants", () => {
+  const program = relay.prepare(relay.importTorchScript(TORCH_GRAPH, { matrix }));
+  assert.deepEqual([...program.run({ x: matrix })[0].data], [1, 4, 9, 16, 25, 36]);
+  assert.throws(() => relay.importTorchScript(ADD_THREE), {
+    name: "RelayError",
+    message: /no TorchScript graph/,
+  });
 });
 
 test("a diagnostic counts lines from 1 and columns in UTF-16 units", () => {

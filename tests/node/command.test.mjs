@@ -6,7 +6,17 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { SHAPES } from "../../bench/graphs.mjs";
-import { ADD_THREE, COMMAND, command, ENDLESS, fixture, ROOT, scratch, write } from "./helpers.mjs";
+import {
+  ADD_THREE,
+  COMMAND,
+  command,
+  ENDLESS,
+  fixture,
+  ROOT,
+  scratch,
+  TORCH_GRAPH,
+  write,
+} from "./helpers.mjs";
 
 const program = write("add.relay", ADD_THREE);
 const matrix = fixture("tensors/fortran.npy");
@@ -62,6 +72,14 @@ test("a name picks one tensor of a file, for an input or a weight", () => {
   assert.equal(succeeds(["run", "-", "--input", `matrix=${arrays}`], source).stdout, PLUS_THREE);
   assert.equal(succeeds(["run", "-", "--params", arrays], source).stdout, PLUS_THREE);
   assert.match(succeeds(["opt", "-", "--params", arrays], source).stdout, /def @main\(\)/);
+});
+
+test("a TorchScript graph takes its parameters from --params", () => {
+  const { stdout } = succeeds(
+    ["run", "-", "--input", matrix, "--params", fixture("tensors/deflated.npz")],
+    TORCH_GRAPH,
+  );
+  assert.equal(stdout, "output_0: Tensor[(2, 3), int16]\n[[4, 1, 0],\n [1, 4, 9]]\n");
 });
 
 test("results from stand-ins are marked, also after opt and with --quiet", () => {

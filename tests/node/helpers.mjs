@@ -15,6 +15,12 @@ export const ADD_THREE = `def @main(%x: Tensor[(2, 3), int16]) {
 export const ENDLESS = `def @spin(%n: int32) -> int32 { @spin(%n) }
 def @main() { @spin(0) }`;
 
+export const TORCH_GRAPH = `graph(%self : __torch__.Scale,
+      %x : Short(2, 3, strides=[3, 1], requires_grad=0, device=cpu)):
+  %matrix : Tensor = prim::GetAttr[name="matrix"](%self)
+  %y : Short(2, 3, strides=[3, 1], requires_grad=0, device=cpu) = aten::mul(%x, %matrix)
+  return (%y)`;
+
 /** A folder that lasts as long as the test file. */
 export const scratch = mkdtempSync(join(tmpdir(), "relay-playground-"));
 process.on("exit", () => rmSync(scratch, { recursive: true }));

@@ -19,7 +19,7 @@ const RECURSION = (padding) => `def @down(%n: int32) -> int32 {
 def @main() { @down(0) }`;
 
 const PROGRAMS = [
-  ["source size limit of 256 MiB", () => " ".repeat(2 ** 28 + 1)],
+  ["size limit of 256 MiB", () => " ".repeat(2 ** 28 + 1)],
   ["nesting limit of 200", () => `def @main() { ${"abs(".repeat(100_000)}1${")".repeat(100_000)} }`],
   [
     "limit of 1000000",
