@@ -61,7 +61,7 @@ export class Workspace {
   }
 
   cancel() {
-    this.engine.stop("Compiling was cancelled.");
+    this.engine.stop("Compiling was cancelled.", this.owner);
   }
 
   close() {

@@ -25,6 +25,7 @@ export class EngineError extends Error {
 }
 
 interface Pending extends Control {
+  owner: number;
   resolve(value: unknown): void;
   reject(error: EngineError): void;
   hasReported?: boolean;
@@ -59,16 +60,17 @@ export class Engine {
     const id = ++this.lastId;
     control.signal?.addEventListener("abort", () => this.cancel(id));
     return new Promise((resolve, reject) => {
-      this.pending.set(id, { ...control, resolve, reject });
+      this.pending.set(id, { ...control, owner, resolve, reject });
       this.send({ id, owner, method, args });
       if (this.pending.size === 1) this.resetWatchdog();
     });
   }
 
-  /** Ends the worker over the call that it is stuck in. */
-  stop(reason: string) {
+  /** Ends the worker over the call that it is stuck in, unless that call is not `owner`'s. */
+  stop(reason: string, owner?: number) {
     const stuck = [...this.pending].find(([, call]) => !call.hasReported) ?? [...this.pending][0];
-    if (stuck) this.restart(stuck[0], new EngineError("stopped", reason));
+    if (stuck && (owner === undefined || stuck[1].owner === owner))
+      this.restart(stuck[0], new EngineError("stopped", reason));
   }
 
   private send(request: Request) {

@@ -1,0 +1,64 @@
+import { startHost } from "./support/host";
+import { expect, Playground, sabotageWorker, test, whenCompiling } from "./support/playground";
+import { SCALED } from "./support/programs";
+
+const article = (script: string, ...embeds: string[]) =>
+  `<!doctype html><title>Notes</title><script type="module" src="${script}"></script>${embeds.join("")}`;
+const embed = (source: string, passes = "FoldConstant") =>
+  `<relay-playground passes='${passes}'>${source}</relay-playground>`;
+
+test("embeds on another site load when scrolled to, and share one worker", async ({ page, host }) => {
+  const site = await startHost({ "Access-Control-Allow-Origin": "*" });
+  const second = embed(SCALED, "FoldConstant, FuseOps(fuse_opt_level=2)");
+  host.pages.set(
+    "notes.html",
+    article(`${site.url}embed.js`, embed(SCALED), '<p style="height: 300vh"></p>', second),
+  );
+  await page.goto(`${host.url}notes.html`);
+  const [near, far] = [page.locator("relay-playground").first(), page.locator("relay-playground").last()];
+  await expect(near.getByRole("region", { name: "Rewritten IR" })).toContainText("multiply(%x, 3f)");
+  await expect(far.getByRole("textbox")).toHaveCount(0);
+  await far.scrollIntoViewIfNeeded();
+  await expect(far.getByRole("region", { name: "Rewritten IR" })).toContainText("Primitive=1");
+  expect(page.workers()).toHaveLength(1);
+
+  await near.getByRole("textbox").fill("def @main() { add(20, 22) }");
+  await near.getByRole("button", { name: "Run" }).click();
+  await expect(near.getByRole("cell")).toHaveText("42");
+  const [opened] = await Promise.all([
+    page.waitForEvent("popup"),
+    near.getByRole("link", { name: "Open in playground" }).click(),
+  ]);
+  await expect(new Playground(opened).source).toContainText("add(20, 22)");
+  site.close();
+});
+
+test("an embed that never finishes is stopped, and the others go on", async ({ page, host }) => {
+  await sabotageWorker(page, whenCompiling("stall", "for (;;);"));
+  host.pages.set("stall.html", article("embed.js", embed(`// stall\n${SCALED}`, ""), embed(SCALED)));
+  await page.goto(`${host.url}stall.html`);
+  await expect(page.getByRole("textbox")).toHaveCount(2);
+  await expect(page.getByRole("alert")).toContainText("Stopped after 15 seconds", { timeout: 40_000 });
+  await expect(page.getByRole("region", { name: "Rewritten IR" }).last()).toContainText("3f");
+});
+
+test("the iframe form shows a shared project", async ({ playground, page, host }) => {
+  await playground.load(SCALED, ["FoldConstant"]);
+  await playground.choose("More ways to export", "Copy as iframe");
+  await expect(playground.notices).toContainText("iframe copied");
+  host.pages.set("frame.html", `<!doctype html><title>Notes</title>${await playground.clipboard()}`);
+  await page.goto(`${host.url}frame.html`);
+  await expect(page.frameLocator("iframe").getByRole("region", { name: "Rewritten IR" })).toContainText("3f");
+});
+
+test("the guide's embeds do what it says", async ({ playground, page }) => {
+  await page.getByRole("link", { name: "Guide" }).click();
+  const embeds = page.locator("relay-playground");
+  await expect(playground.ir.first()).toContainText("0.125f");
+  await embeds.nth(1).scrollIntoViewIfNeeded();
+  await embeds.nth(1).getByRole("button", { name: "Apply fix" }).click();
+  await expect(playground.ir.nth(1)).not.toContainText("qnn.dequantize");
+  await embeds.nth(2).scrollIntoViewIfNeeded();
+  await embeds.nth(2).getByRole("button", { name: "Run" }).click();
+  await expect(embeds.nth(2).getByRole("cell")).toHaveText("8");
+});
