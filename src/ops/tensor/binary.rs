@@ -26,9 +26,7 @@ pub const OPS: &[OpDef] = &[
     binary("add", "`lhs + rhs`.", |call| zip(call, &Number::plus)),
     binary("subtract", "`lhs - rhs`.", |call| zip(call, &Number::minus)),
     binary("multiply", "`lhs * rhs`.", |call| zip(call, &Number::times)),
-    binary("divide", "`lhs / rhs`; an integer quotient rounds towards zero.", |call| {
-        zip(call, &|a, b| a.divided(call, b))
-    }),
+    binary("divide", "`lhs / rhs`; an integer quotient rounds towards zero.", divide),
     binary("floor_divide", "`lhs / rhs`, rounded down.", |call| quotient(call, Rounding::Down)),
     binary("trunc_divide", "`lhs / rhs`, rounded towards zero.", |call| {
         quotient(call, Rounding::TowardsZero)
@@ -91,6 +89,17 @@ fn bits(call: &EvalCall, combine: fn(i128, i128) -> i128) -> Result<Tensor> {
 /// TVM leaves a count that is negative or too large undefined. Here it shifts every bit out.
 fn shift_count(count: i128) -> u32 {
     u32::try_from(count).map_or(64, |count| count.min(64))
+}
+
+/// TVM compiles a division by a scalar constant as a product with its reciprocal, which can round the other
+/// way, and so change an integer further on. Any scalar that divides a tensor is taken for a constant here.
+fn divide(call: &EvalCall) -> Result<Tensor> {
+    let (lhs, rhs) = (call.tensor(0)?, call.tensor(1)?);
+    if lhs.rank() > 0 && rhs.rank() == 0 && matches!(rhs.dtype(), DType::Float32 | DType::Float64) {
+        let reciprocal = rhs.dtype().round(1.0 / rhs.float(0));
+        return call.float_result(|index| lhs.float(index) * reciprocal);
+    }
+    zip(call, &|a, b| a.divided(call, b))
 }
 
 #[derive(Clone, Copy, PartialEq)]

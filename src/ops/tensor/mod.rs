@@ -22,17 +22,16 @@ mod signal;
 mod slice;
 mod sort;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 mod unary;
 mod walk;
 
 pub use arrange::permutation;
 pub use dynamic::{static_form, with_static_attr};
-pub use fast_math::fast_exp;
+
 pub use fixed_point::FixedPoint;
-pub use relation::{broadcast, dims, same_as_first, same_dtype};
-pub use reshape::reshaped;
-pub use unary::map_floats;
+pub use relation::{broadcast, same_as_first, same_dtype};
+
 pub use walk::Walk;
 
 use super::Family;

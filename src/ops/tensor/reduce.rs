@@ -51,7 +51,7 @@ const fn running(name: &'static str, summary: &'static str, evaluate: Evaluator)
 
 pub const OPS: &[OpDef] = &[
     reduction("sum", "The sum over `axis`: all axes if it is not given, the others if `exclude`.", |call| {
-        fold(call, |dtype| Number::whole(dtype, 0), Number::plus)
+        fold(call, |dtype| Number::whole(dtype, 0), addition(call.tensor(0)?.dtype()))
     }),
     reduction("prod", "The product over `axis`.", |call| {
         fold(call, |dtype| Number::whole(dtype, 1), Number::times)
@@ -66,7 +66,7 @@ pub const OPS: &[OpDef] = &[
         fold(call, |_| true.into(), |all, x| (all.is_nonzero() && x.is_nonzero()).into())
     }),
     reduction("any", "Whether some element over `axis` is true.", |call| {
-        fold(call, |_| false.into(), |any, x| (any.is_nonzero() || x.is_nonzero()).into())
+        fold(call, |_| false.into(), either)
     }),
     reduction("mean", "The average over `axis`. Integers are summed and divided in their own dtype.", mean),
     OpDef::new("variance", &["data", "mean"], variance_type)
@@ -182,6 +182,15 @@ impl Groups {
     }
 }
 
+fn either(a: Number, b: Number) -> Number {
+    (a.is_nonzero() || b.is_nonzero()).into()
+}
+
+/// TVM's sum of bools is `any`.
+fn addition(dtype: DType) -> Combine {
+    if dtype == DType::Bool { either } else { Number::plus }
+}
+
 fn fold(call: &EvalCall, start: fn(DType) -> Number, combine: Combine) -> Result<Tensor> {
     let (data, mut groups) = (call.tensor(0)?, Groups::of(call)?);
     let start = start(data.dtype());
@@ -235,7 +244,7 @@ fn collapse(call: &EvalCall, shape: &[usize]) -> Result<Tensor> {
     let mut groups = Groups::new(data.shape(), &strides(data.shape()), &reduced);
     let zero = Number::whole(data.dtype(), 0);
     store(call, data.dtype(), shape, &mut |_| {
-        groups.fold(zero, Number::plus, &|position| Number::at(data, position))
+        groups.fold(zero, addition(data.dtype()), &|position| Number::at(data, position))
     })
 }
 

@@ -60,7 +60,7 @@ pub const OPS: &[OpDef] = &[
 ];
 
 /// The first argument in the shape of the result.
-pub fn reshaped(call: &EvalCall) -> Result<Tensor> {
+fn reshaped(call: &EvalCall) -> Result<Tensor> {
     call.tensor(0)?.reshape(&call.result_shape()?)
 }
 

@@ -8,7 +8,7 @@ const MATRIX: &str = "int32(2, 3) [1, 2, 3, 4, 5, 6]";
 const SIGNED: &str = "int32(4) [7, -7, 7, -7]";
 const DIVISORS: &str = "int32(4) [2, 2, -2, -2]";
 
-fn tensor(text: &str) -> Tensor {
+pub fn tensor(text: &str) -> Tensor {
     let parts: Vec<_> = text.split(['(', ')', '[', ']']).collect();
     let items = |part: usize| parts[part].split(", ").filter(|item| !item.is_empty());
     let (dtype, values) = (DType::parse(parts[0]).unwrap(), Vec::from_iter(items(3)));
@@ -22,7 +22,7 @@ fn tensor(text: &str) -> Tensor {
 
 /// Tensors with `; ` between them are a tuple. `expected` is the result and its hazard, or the error.
 #[track_caller]
-fn check(op: &str, args: &[&str], attrs: Attrs, expected: &str) {
+pub fn check(op: &str, args: &[&str], attrs: Attrs, expected: &str) {
     let value = |text: &&str| match text.contains(';') {
         true => Value::Tuple(text.split_terminator(';').map(|field| tensor(field.trim()).into()).collect()),
         false => tensor(text).into(),
@@ -48,6 +48,12 @@ fn divisions_round_each_their_own_way() {
     check("floor_mod", &["float32(2) [-7.5, 7.5]", "float32() [2]"], attrs![], "float32(2) [0.5, 1.5]");
     check("right_shift", &[SIGNED, "int32() [1]"], attrs![], "int32(4) [3, -4, 3, -4]");
     check("round", &["float32(3) [0.5, -1.5, 2.5]"], attrs![], "float32(3) [1, -2, 3]");
+}
+
+#[test]
+fn a_tensor_over_a_scalar_is_a_product_with_the_reciprocal() {
+    check("divide", &["float32(1) [41]", "float32(1) [41]"], attrs![], "float32(1) [1]");
+    check("divide", &["float32(1) [41]", "float32() [41]"], attrs![], "float32(1) [0.9999999403953552]");
 }
 
 #[test]
@@ -95,6 +101,7 @@ fn wide_integers_stay_exact() {
 #[test]
 fn reductions_and_scans() {
     check("sum", &[MATRIX], attrs![axis = [0], exclude = true, keepdims = true], "int32(2, 1) [6, 15]");
+    check("sum", &["bool(2) [1, 1]"], attrs![], "bool() [1]");
     check("prod", &["int32(2, 0) []"], attrs![axis = [1]], "int32(2) [1, 1]");
     check("argmax", &[SIGNED], attrs![], "int32() [0]");
     check("argmin", &[SIGNED], attrs![select_last_index = true], "int32() [3]");

@@ -71,8 +71,7 @@ fn bools_like_first(call: &TypeCall) -> Result<Type> {
     Ok(call.tensor(0)?.with_dtype(DType::Bool).into())
 }
 
-/// Applies `function` to each element of the first argument.
-pub fn map_floats(call: &EvalCall, function: &dyn Fn(f64) -> f64) -> Result<Tensor> {
+fn map_floats(call: &EvalCall, function: &dyn Fn(f64) -> f64) -> Result<Tensor> {
     let data = call.tensor(0)?;
     call.float_result(|index| function(data.float(index)))
 }

@@ -5,7 +5,7 @@ use crate::diagnostic::Result;
 use crate::ir::Module;
 use crate::passes::general::fold_constant::fold_module;
 use crate::passes::{Numerics, PassDef};
-use crate::rewrite::{Builder, Outcome, Rule, Site, apply_rules, map_functions};
+use crate::rewrite::{Builder, Outcome, RemarkKind, Rule, Site, apply_rules, map_functions};
 use crate::tensor::Tensor;
 
 pub const FAST_MATH: PassDef = PassDef::new("FastMath", |b, module, _| apply(b, module, FAST_FORM))
@@ -14,7 +14,8 @@ pub const FAST_MATH: PassDef = PassDef::new("FastMath", |b, module, _| apply(b, 
 
 pub const DIV_TO_MUL: PassDef = PassDef::new("DivToMul", |b, module, _| {
     let folded = fold_module(b, module, false)?;
-    apply(b, &folded, RECIPROCAL)
+    b.remarks.retain(|remark| remark.kind != RemarkKind::Missed);
+    divisions_to_products(b, &folded)
 })
 .summary("Folds constants, then replaces each division by a float constant by a multiplication.")
 .numerics(Numerics::Rounds);
@@ -33,6 +34,10 @@ const RECIPROCAL: Rule = Rule {
     apply: multiply_by_reciprocal,
 };
 
+pub fn divisions_to_products(b: &mut Builder, module: &Module) -> Result<Module> {
+    apply(b, module, RECIPROCAL)
+}
+
 fn apply(b: &mut Builder, module: &Module, rule: Rule) -> Result<Module> {
     map_functions(b, module, &mut |b, function| apply_rules(b, function, std::slice::from_ref(&rule), true))
 }
@@ -45,7 +50,7 @@ fn fast_form(b: &mut Builder, Site { call, .. }: &Site) -> Result<Outcome> {
 fn multiply_by_reciprocal(b: &mut Builder, Site { call, .. }: &Site) -> Result<Outcome> {
     let Some(divisor) = b.as_constant(call.args[1]) else {
         return missed(format!(
-            "This division stays: its divisor is {}, not a constant.",
+            "This division stays: its divisor comes from {}, and is not a constant.",
             b.describe(call.args[1])
         ));
     };

@@ -12,6 +12,8 @@ mod parallel;
 mod patterns;
 mod purity;
 
+pub use approximate::divisions_to_products;
+
 use crate::passes::PassDef;
 
 pub static PASSES: &[PassDef] = &[

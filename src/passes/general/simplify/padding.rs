@@ -44,7 +44,10 @@ fn fold(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Outcome> {
     }
     let Some(value) = known_constant(b, pad.args[1]) else {
         let fix = b.op_call(pad.args[1]).map(|_| Fix::run_first("FoldConstant"));
-        return refusal(format!("its value is {}, not a known number", b.describe(pad.args[1])), fix);
+        return refusal(
+            format!("its value comes from {}, and is not a known number", b.describe(pad.args[1])),
+            fix,
+        );
     };
     match check_value(b, call, value).and_then(|()| padded_attrs(call, pad)) {
         Ok(attrs) => {

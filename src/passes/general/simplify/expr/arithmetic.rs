@@ -104,7 +104,7 @@ fn drop_neutral(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Outcome
         };
         if constant.len() != 1 {
             return missed(format!(
-                "{} by a constant full of {neutral}s stays: TVM looks only at constants of one element.",
+                "{} with a constant full of {neutral}s stays: TVM looks only at constants of one element.",
                 call.op
             ));
         }

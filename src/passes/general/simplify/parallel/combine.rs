@@ -217,7 +217,13 @@ fn axis_after(b: &Builder, call: &OpCall, input: ExprId, axis: Option<usize>) ->
         own_axis.is_none_or(|own| axis.is_some() && normalize_axis(own, before.rank()).ok() == axis);
     let is_positional =
         matches!(call.op, "trilu" | "fixed_point_multiply_per_axis") || call.attrs.find("shape").is_some();
-    (before.shape == after.shape && follows_branches && !is_positional).then_some(axis)
+    // Another operand may broadcast the input, but not along the branches.
+    let added = after.rank().checked_sub(before.rank())?;
+    let keeps_branches = match axis {
+        Some(axis) if call.args.len() > 1 => before.shape[axis] == after.shape[axis + added],
+        _ => before.shape == after.shape,
+    };
+    (keeps_branches && follows_branches && !is_positional).then_some(axis.map(|axis| axis + added))
 }
 
 fn join(b: &mut Builder, op: &str, parts: &[ExprId], axis: i64) -> Result<ExprId> {

@@ -64,7 +64,7 @@ fn explain_small(b: &mut Builder, graph: &Graph, group: &Group, fewest: i64) {
         b.remark(Remark::missed(head.id, message).with_fix(fix));
     } else if graph.has_siblings(head) {
         let message = format!(
-            "This {} differs from the others on its input in its attributes or in the type of its weight.",
+            "This {} differs from the others on its input in its attributes, or in the type or scope of its weight.",
             head.op
         );
         b.remark(Remark::missed(head.id, message));
