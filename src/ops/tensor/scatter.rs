@@ -105,16 +105,15 @@ fn scatter_nd(call: &EvalCall) -> Result<Tensor> {
     let (data, indices, updates) = (call.tensor(0)?, call.tensor(1)?, call.tensor(2)?);
     let (addressed, rest) = data.shape().split_at(indices.shape()[0]);
     let expected = [&indices.shape()[1..], rest].concat();
-    // TVM lets further axes pass, and reads as many elements as it needs from the start.
     ensure!(
-        updates.shape().starts_with(&expected) && updates.len() >= volume(&expected),
+        updates.shape() == expected,
         "`updates` must have shape {}, but has {}",
         shape_text(&expected),
         shape_text(updates.shape())
     );
     let (points, slice) = (Points::stacked(indices, addressed)?, volume(rest));
-    let mut moves = (0..volume(&expected))
-        .map(|source| (points.position(source / slice) * slice + source % slice, source));
+    let mut moves =
+        (0..updates.len()).map(|source| (points.position(source / slice) * slice + source % slice, source));
     scatter(call, call.attrs.str("mode"), &mut moves)
 }
 

@@ -6,12 +6,15 @@
 use std::cell::LazyCell;
 
 use crate::diagnostic::Result;
-use crate::ir::{Constant, Expr, ExprId, IdMap, IdSet, Module, OpCall, post_order_where};
+use crate::ir::{Constant, Expr, ExprId, IdMap, IdSet, Module, OpCall, post_order_where, use_counts};
 use crate::rewrite::pattern::Dataflow;
 use crate::rewrite::{Builder, Outcome, Remark, map_functions, transform};
 use crate::tensor::Tensor;
 
-/// Each round at least halves a chain of calls that merge, so only rules that undo each other get this far.
+/// TVM fails if its rules still fire in this round of SimplifyExpr, so from here on their order is free.
+const TVM_ROUNDS: usize = 4;
+
+/// Only rules that undo each other get this far.
 const MOST_ROUNDS: usize = 100;
 
 pub struct PatternRule {
@@ -23,6 +26,12 @@ pub struct PatternRule {
     /// Looks only at structure. A match takes its calls from other matches even if `apply` then declines.
     pub find: fn(&Builder, &OpCall) -> Option<Match>,
     pub apply: fn(&mut Builder, &OpCall, &Match) -> Result<Outcome>,
+}
+
+impl PatternRule {
+    fn can_end_in(&self, call: &OpCall) -> bool {
+        self.ops.is_empty() || self.ops.contains(&call.op)
+    }
 }
 
 #[derive(Clone, Default)]
@@ -60,13 +69,16 @@ pub fn missed(reason: impl Into<String>) -> Result<Outcome> {
 pub fn apply_patterns(b: &mut Builder, module: &Module, rules: &[PatternRule]) -> Result<Module> {
     map_functions(b, module, &mut |b, function| {
         let mut sweeper = Sweeper { root: function, calls: open_calls(b, function), missed: Vec::new() };
-        for _ in 0..MOST_ROUNDS {
+        for round in 1..=MOST_ROUNDS {
             // Only the last round's misses are final.
             sweeper.missed.clear();
             let before = sweeper.root;
             rules.iter().try_for_each(|rule| sweeper.sweep(b, rule))?;
             if sweeper.root == before {
                 break;
+            }
+            if round >= TVM_ROUNDS {
+                rules.iter().try_for_each(|rule| sweeper.sweep_greedily(b, rule))?;
             }
         }
         b.remarks.append(&mut sweeper.missed);
@@ -102,27 +114,65 @@ impl Sweeper {
                 inner: found.inner.iter().filter_map(|inner| b.op_call(mapping.get(inner.id))).collect(),
                 operands: found.operands.iter().map(|&operand| mapping.get(operand)).collect(),
             };
-            match keeping_type(b, new, |b| (rule.apply)(b, &call, &found))? {
-                Outcome::Replace(replacement) => {
-                    b.remark(Remark::applied(old, rule.applied));
-                    return Ok(replacement);
-                }
-                Outcome::Missed(reason, fix) => self.missed.push(Remark::missed(old, reason).with_fix(fix)),
-                Outcome::Skip => {}
+            let outcome = keeping_type(b, new, |b| (rule.apply)(b, &call, &found))?;
+            Ok(self.record(b, rule, old, outcome).unwrap_or(new))
+        })?;
+        self.move_to(b, swept);
+        Ok(())
+    }
+
+    /// Lets a match take in what the sweep has just made, and so finishes a long chain in one go.
+    fn sweep_greedily(&mut self, b: &mut Builder, rule: &PatternRule) -> Result<()> {
+        let ends: IdSet =
+            self.calls.iter().filter(|call| rule.can_end_in(call)).map(|call| call.id).collect();
+        if ends.is_empty() {
+            return Ok(());
+        }
+        let (uses, mut shared) = (use_counts(b, &[self.root]), IdSet::default());
+        let swept = transform(b, self.root, rule.name, &mut |b, old, mut new, _| {
+            if let Some(call) = b.op_call(new).filter(|_| ends.contains(&old))
+                && let Some(found) = (rule.find)(b, &call)
+                && !found.inner.iter().any(|inner| shared.contains(&inner.id))
+            {
+                let outcome = keeping_type(b, new, |b| (rule.apply)(b, &call, &found))?;
+                new = self.record(b, rule, old, outcome).unwrap_or(new);
             }
+            shared.extend(uses.get(&old).is_some_and(|&count| count > 1).then_some(new));
             Ok(new)
         })?;
-        if swept != self.root {
-            (self.root, self.calls) = (swept, open_calls(b, swept));
-        }
+        self.move_to(b, swept);
         Ok(())
+    }
+
+    /// Makes the remark for an outcome, and gives the replacement, if there is one.
+    fn record(
+        &mut self,
+        b: &mut Builder,
+        rule: &PatternRule,
+        old: ExprId,
+        outcome: Outcome,
+    ) -> Option<ExprId> {
+        match outcome {
+            Outcome::Replace(replacement) => {
+                b.remark(Remark::applied(old, rule.applied));
+                return Some(replacement);
+            }
+            Outcome::Missed(reason, fix) => self.missed.push(Remark::missed(old, reason).with_fix(fix)),
+            Outcome::Skip => {}
+        }
+        None
+    }
+
+    fn move_to(&mut self, b: &Builder, root: ExprId) {
+        if root != self.root {
+            (self.root, self.calls) = (root, open_calls(b, root));
+        }
     }
 
     fn choose_matches(&mut self, b: &Builder, rule: &PatternRule) -> IdMap<Match> {
         let graph = LazyCell::new(|| Dataflow::new(b, self.root));
         let (mut matches, mut taken) = (IdMap::default(), IdSet::default());
-        for call in self.calls.iter().rev().filter(|call| rule.ops.is_empty() || rule.ops.contains(&call.op))
-        {
+        for call in self.calls.iter().rev().filter(|call| rule.can_end_in(call)) {
             let Some(found) = (rule.find)(b, call) else { continue };
             if found.inner.iter().chain([call]).any(|part| taken.contains(&part.id)) {
                 continue;

@@ -35,3 +35,26 @@ const RULES: &[PatternRule] = &[
     casts::IDLE_CLIP,
     binomial::FACTOR,
 ];
+
+#[cfg(test)]
+mod tests {
+    use crate::ir::post_order;
+    use crate::passes::{PassCall, Pipeline, Setup};
+
+    #[test]
+    fn a_long_chain_of_constants_merges_in_linear_space() {
+        const LENGTH: usize = 600;
+        let step = |index| format!("%{} = (%{index} + 1) * -1;", index + 1);
+        let steps: String = (0..LENGTH).map(step).collect();
+        let source = format!("def @main(%x: int32) {{ %0 = abs(%x); {steps} (%{LENGTH} + 2) * 3 }}");
+        let mut pipeline = Pipeline::load(&source, &Setup::default()).unwrap();
+        pipeline.apply(&PassCall::parse("SimplifyExpr").unwrap()).unwrap();
+        let typed = pipeline.last();
+        let nodes = post_order(typed.arena, &typed.module.roots());
+        let calls: Vec<_> = nodes.iter().filter_map(|&id| Some(typed.arena.op_call(id)?.op)).collect();
+        let constants: Vec<_> =
+            nodes.iter().filter_map(|&id| Some(typed.arena.as_constant(id)?.int(0))).collect();
+        assert_eq!((calls, constants), (vec!["abs", "multiply", "add"], vec![3, 6]));
+        assert!(typed.arena.node_count() < 50 * LENGTH, "{} nodes", typed.arena.node_count());
+    }
+}
