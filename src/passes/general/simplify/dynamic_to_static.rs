@@ -6,7 +6,7 @@ use crate::ir::{ExprId, Function, Module, OpCall, Type};
 use crate::ops;
 use crate::ops::tensor::{static_form, with_static_attr};
 use crate::passes::PassDef;
-use crate::passes::general::fold_constant::fold_then;
+use crate::passes::general::fold_constant::fold_with;
 use crate::rewrite::{Builder, Remark, RemarkKind, map_functions};
 
 pub const PASS: PassDef = PassDef::new("DynamicToStatic", |b, module, _| run(b, module)).summary(
@@ -17,7 +17,7 @@ pub const PASS: PassDef = PassDef::new("DynamicToStatic", |b, module, _| run(b, 
 fn run(b: &mut Builder, module: &Module) -> Result<Module> {
     let mut missed = Vec::new();
     let result = map_functions(b, module, &mut |b, function| {
-        fold_then(b, function, false, &mut |b, old, new| Ok(convert(b, old, new, &mut missed)))
+        fold_with(b, function, false, &mut |b, old, new| Ok(convert(b, old, new, &mut missed)))
     });
     // What was not folded is FoldConstant's to explain.
     b.remarks.retain(|remark| remark.kind != RemarkKind::Missed);

@@ -78,7 +78,7 @@ pub fn apply_patterns(b: &mut Builder, module: &Module, rules: &[PatternRule]) -
                 break;
             }
             if round >= TVM_ROUNDS {
-                rules.iter().try_for_each(|rule| sweeper.sweep_greedily(b, rule))?;
+                sweeper.sweep_greedily(b, rules)?;
             }
         }
         b.remarks.append(&mut sweeper.missed);
@@ -121,21 +121,20 @@ impl Sweeper {
         Ok(())
     }
 
-    /// Lets a match take in what the sweep has just made, and so finishes a long chain in one go.
-    fn sweep_greedily(&mut self, b: &mut Builder, rule: &PatternRule) -> Result<()> {
-        let ends: IdSet =
-            self.calls.iter().filter(|call| rule.can_end_in(call)).map(|call| call.id).collect();
-        if ends.is_empty() {
-            return Ok(());
-        }
+    /// Tries all rules at each call, on what the sweep has just made, and so finishes a long chain in one go.
+    fn sweep_greedily(&mut self, b: &mut Builder, rules: &[PatternRule]) -> Result<()> {
+        let open: IdSet = self.calls.iter().map(|call| call.id).collect();
         let (uses, mut shared) = (use_counts(b, &[self.root]), IdSet::default());
-        let swept = transform(b, self.root, rule.name, &mut |b, old, mut new, _| {
-            if let Some(call) = b.op_call(new).filter(|_| ends.contains(&old))
-                && let Some(found) = (rule.find)(b, &call)
-                && !found.inner.iter().any(|inner| shared.contains(&inner.id))
-            {
-                let outcome = keeping_type(b, new, |b| (rule.apply)(b, &call, &found))?;
-                new = self.record(b, rule, old, outcome).unwrap_or(new);
+        let swept = transform(b, self.root, "", &mut |b, old, mut new, _| {
+            for rule in rules.iter().filter(|_| open.contains(&old)) {
+                if let Some(call) = b.op_call(new).filter(|call| rule.can_end_in(call))
+                    && let Some(found) = (rule.find)(b, &call)
+                    && !found.inner.iter().any(|inner| shared.contains(&inner.id))
+                {
+                    b.begin(rule.name, &[old]);
+                    let outcome = keeping_type(b, new, |b| (rule.apply)(b, &call, &found))?;
+                    new = self.record(b, rule, old, outcome).unwrap_or(new);
+                }
             }
             shared.extend(uses.get(&old).is_some_and(|&count| count > 1).then_some(new));
             Ok(new)
