@@ -68,6 +68,13 @@ impl<'a> Transition<'a> {
         for (old, heir) in replaced.collect::<Vec<_>>() {
             heirs.entry(old).or_insert(heir);
         }
+        // A node that left no trace, such as the operand of a folded call, goes with its user.
+        for user in post_order(self.arena, &self.before.module.roots()).into_iter().rev() {
+            let Some(&heir) = heirs.get(&user) else { continue };
+            for child in self.arena[user].children() {
+                heirs.entry(child).or_insert(heir);
+            }
+        }
         heirs
     }
 

@@ -35,6 +35,13 @@ fn marks_only_the_lines_that_a_pass_wrote() {
 }
 
 #[test]
+fn puts_the_remark_on_a_vanished_node_beside_its_user() {
+    let listing = Listing::new(&pipeline(&SOURCE.replace("2f", "sqrt(4f)"), &["FoldConstant"]), 1).unwrap();
+    assert!(listing.remark_lines.len() >= 2);
+    assert!(listing.remark_lines.iter().all(|line| *line == Some(listing.changed[0])));
+}
+
+#[test]
 fn traces_a_node_forwards_and_back() {
     let pipeline = pipeline(SOURCE, &["FoldConstant", "InferType"]);
     let sum = nodes_starting_in(pipeline.typed(0), span_of("%0 = add(1f, 2f);"));

@@ -68,7 +68,9 @@ interface DetailsProps {
 }
 
 export function ComparisonDetails({ title, sides, comparison, onSelect }: DetailsProps) {
-  const { parting, layers, explanation, difference } = comparison;
+  const { verdict, layers, explanation, difference } = comparison;
+  // A loss by design builds up over many layers, and the chart shows where it starts.
+  const parting = verdict === "lossy by design" && layers.length > 0 ? null : comparison.parting;
   if (!parting && layers.length === 0) return null;
   return (
     <section class="stack" aria-label={`Details of ${title}`}>
@@ -105,7 +107,7 @@ function PartingView({
           {after.op !== before.op && (
             <>
               {" "}
-              (there <code>{after.op}</code>)
+              (then <code>{after.op}</code>)
             </>
           )}
           : {difference && `element [${index.join(", ")}] is `}

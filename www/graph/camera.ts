@@ -42,8 +42,8 @@ export class Camera {
     this.fit(layout);
     if (this.view.peek().scale >= SCALES.readable) return;
     const frame = this.frame();
-    const fitsAcross = layout.width * SCALES.readable <= frame.width;
-    const x = fitsAcross ? layout.width / 2 : (layout.centres[0]?.[0] ?? 0);
+    const isNarrow = layout.width * SCALES.readable <= 2 * frame.width;
+    const x = isNarrow ? layout.width / 2 : (layout.centres[0]?.[0] ?? 0);
     this.centre([x, (frame.height / 2 - MARGIN) / SCALES.readable]);
   }
 

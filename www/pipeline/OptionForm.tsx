@@ -51,7 +51,7 @@ function OptionControl({ entry, value, onChange }: ControlProps) {
     <Field
       {...{ label, multiline }}
       value={text}
-      placeholder={entry.default === null ? "None" : ""}
+      placeholder={entry.default === null ? "None" : "empty"}
       onChange={(typed) => onChange(typed.trim() === "" && entry.default === null ? null : read(typed))}
     />
   );

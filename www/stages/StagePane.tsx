@@ -35,7 +35,7 @@ export function StagePane() {
         />
         <span class="spacer" />
         {mode !== "graph" && (
-          <span class="toggles">
+          <span class="toggles display">
             <Toggle
               label="Types"
               title="Show type comments"
