@@ -5,7 +5,8 @@
 //   --calls N      the smaller size
 import { parseArgs } from "node:util";
 import { runInNewContext } from "node:vm";
-import { instantiate, utf8 } from "../pkg/instance.js";
+import { utf8 } from "../pkg/bindings.js";
+import { instantiate } from "../pkg/instance.js";
 import { SHAPES } from "./graphs.mjs";
 
 const MOST_GROWTH = 15;

@@ -1,8 +1,8 @@
 // The public `verify` and `reduce`: the page's jobs run to their end, with results cut down to what api.d.ts promises.
-import { isRelayError, utf8 } from "./instance.js";
+import { isRelayError, utf8 } from "./bindings.js";
 
 /** @import { Pass, Reduction, Tensor, Verification } from "./api.js" */
-/** @import { Wasm } from "./instance.js" */
+/** @import { Wasm } from "./bindings.js" */
 /** @import { PassCheck, Place, Repro } from "./wasm/relay.js" */
 
 const FOREVER = Number.POSITIVE_INFINITY;

@@ -1,6 +1,8 @@
 // The public API, as api.d.ts declares it.
+
+import { isRelayError, utf8 } from "./bindings.js";
 import { reduce, verify } from "./debug.js";
-import { instantiate, isRelayError, utf8 } from "./instance.js";
+import { instantiate } from "./instance.js";
 
 /** @import { Program, Relay } from "./api.js" */
 

@@ -1,12 +1,15 @@
 // Builds the wasm into pkg/wasm, then the site into dist.
 //   --dev        a debug build, without wasm-opt
 //   --wasm-only  skip the site
-import { readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { fail, installNpmPackages, installWasmTools, outputOf, ROOT, run, WASM_TARGET } from "./setup.mjs";
 
+import { split } from "./split.mjs";
+
 const OUT = "pkg/wasm";
+const MODULE = `${OUT}/relay_bg.wasm`;
 
 const { values: flags } = parseArgs({
   options: { dev: { type: "boolean" }, "wasm-only": { type: "boolean" } },
@@ -16,7 +19,10 @@ const { values: flags } = parseArgs({
 function compile() {
   const profile = flags.dev ? "dev" : "release";
   const build = ["rustc", "--lib", "--crate-type", "cdylib", "--target", WASM_TARGET, "--profile", profile];
-  const log = outputOf("cargo", ...build, "--message-format=json-render-diagnostics") ?? fail("cargo failed");
+  // These names say which module a generic function was made for, which the split goes by.
+  const rustc = flags.dev ? [] : ["--", "-Csymbol-mangling-version=v0"];
+  const log =
+    outputOf("cargo", ...build, "--message-format=json-render-diagnostics", ...rustc) ?? fail("cargo failed");
   /** @type {string[]} */
   const files = log.split("\n").flatMap((line) => JSON.parse(line).filenames ?? []);
   return files.findLast((file) => file.endsWith(".wasm")) ?? fail("cargo built no wasm");
@@ -35,18 +41,36 @@ function makeGlueRepeatable() {
     const names = [...glue.matchAll(declaration)].map((match) => match[2]);
     const body = glue.replace(declaration, "$1").replace(/^export \{.*\};?$/m, "");
     if (/^(export|import) /m.test(body)) fail("wasm-bindgen's output has changed; update scripts/build.mjs");
-    return `export function createBindings() {\n${body}\nreturn { ${names.join(", ")}, default: __wbg_init };\n}\n`;
+    return `export function createBindings() {\n${body}\nreturn { ${names.join(", ")}, default: __wbg_init, imports: __wbg_get_imports };\n}\n`;
   });
   const factory =
-    'export function createBindings(): Omit<typeof import("./relay.js"), "createBindings" | "initSync">;';
+    'export function createBindings(): Omit<typeof import("./relay.js"), "createBindings" | "initSync"> & { imports(): WebAssembly.Imports };';
   edit("relay.d.ts", (types) => `${types}\n${factory}\n`);
+}
+
+function writeParts() {
+  const { first, rest, withoutNames } = split(readFileSync(join(ROOT, MODULE)));
+  mkdirSync(join(ROOT, OUT, "parts"), { recursive: true });
+  writeFileSync(join(ROOT, OUT, "parts/first.wasm"), first);
+  writeFileSync(join(ROOT, OUT, "parts/rest.bin"), rest);
+  if (!flags.dev) writeFileSync(join(ROOT, MODULE), withoutNames);
 }
 
 if (!flags.dev || !flags["wasm-only"]) installNpmPackages();
 installWasmTools();
-const names = flags.dev ? [] : ["--remove-name-section", "--remove-producers-section"];
-const output = ["--target", "web", "--omit-default-module-path", "--out-dir", OUT, "--out-name", "relay"];
-run("wasm-bindgen", compile(), ...output, ...names);
+run(
+  "wasm-bindgen",
+  compile(),
+  "--target",
+  "web",
+  "--omit-default-module-path",
+  "--out-dir",
+  OUT,
+  "--out-name",
+  "relay",
+);
 makeGlueRepeatable();
-if (!flags.dev) run("wasm-opt", "-O2", `${OUT}/relay_bg.wasm`, "-o", `${OUT}/relay_bg.wasm`);
+// By name, similar functions are neighbours, and compress better.
+if (!flags.dev) run("wasm-opt", "-O2", "--reorder-functions-by-name", "--debuginfo", MODULE, "-o", MODULE);
+writeParts();
 if (!flags["wasm-only"]) run("vite", "build");

@@ -1,7 +1,8 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
 import { runInNewContext } from "node:vm";
-import { instantiate, isRelayError } from "../instance.js";
+import { isRelayError } from "../bindings.js";
+import { instantiate } from "../instance.js";
 import { Failure, Reported, UsageError } from "./failure.js";
 import { link } from "./link.js";
 import { print } from "./output.js";

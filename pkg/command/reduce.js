@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import { isRelayError } from "../instance.js";
+import { isRelayError } from "../bindings.js";
 import { UsageError } from "./failure.js";
 import { pageUrl } from "./link.js";
 import { print, save } from "./output.js";

@@ -1,11 +1,11 @@
 // Reads the files that a command line names, and joins them and its options into one repro.
 import { createReadStream, existsSync, statSync } from "node:fs";
 import { getSystemErrorMap } from "node:util";
-import { isRelayError, utf8 } from "../instance.js";
+import { isRelayError, utf8 } from "../bindings.js";
 import { Failure, UsageError } from "./failure.js";
 import { numberOption } from "./usage.js";
 
-/** @import { Wasm } from "../instance.js" */
+/** @import { Wasm } from "../bindings.js" */
 /** @import { Repro, Sources, Tensor } from "../wasm/relay.js" */
 /** @import { Flags } from "./usage.js" */
 

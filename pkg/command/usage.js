@@ -2,7 +2,7 @@
 import { parseArgs } from "node:util";
 import { UsageError } from "./failure.js";
 
-/** @import { Wasm } from "../instance.js" */
+/** @import { Wasm } from "../bindings.js" */
 
 const OPTIONS = /** @type {const} */ ({
   pass: { type: "string", short: "p", multiple: true },

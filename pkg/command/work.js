@@ -1,9 +1,9 @@
 // A request's source, loaded and taken through its passes.
-import { utf8 } from "../instance.js";
+import { utf8 } from "../bindings.js";
 import { Reported, UsageError } from "./failure.js";
 import { Reporter } from "./report.js";
 
-/** @import { Wasm } from "../instance.js" */
+/** @import { Wasm } from "../bindings.js" */
 /** @import { PassSpec, StageSummary, Summary } from "../wasm/relay.js" */
 /** @import { Request } from "./request.js" */
 

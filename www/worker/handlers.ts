@@ -1,5 +1,5 @@
 /** What the page can ask of the worker. Each playground or embed has one set, around its own session. */
-import { utf8, type Wasm } from "../../pkg/instance.js";
+import { utf8, type Wasm } from "../../pkg/bindings.js";
 import { jobHandlers } from "./jobs";
 import { refusal } from "./protocol";
 import type { Build, PassSpec, Session, Setup, Sources } from "./types";

@@ -1,5 +1,5 @@
 /** The handlers that take long, and so work in slices. */
-import { isRelayError, utf8, type Wasm } from "../../pkg/instance.js";
+import { isRelayError, utf8, type Wasm } from "../../pkg/bindings.js";
 import { type Summary, summarize } from "../tensors/summary";
 import { plural } from "../ui/format";
 import { type Progress, refusal, type Sliced } from "./protocol";

@@ -1,5 +1,6 @@
 /** The worker: all wasm runs here, so the page never freezes. */
-import { instantiate, isRelayError } from "../../pkg/instance.js";
+import { isRelayError } from "../../pkg/bindings.js";
+import { instantiate } from "../../pkg/parts.js";
 import { messageOf } from "../ui/format";
 import { createHandlers } from "./handlers";
 import type { Reply, Request, Sliced } from "./protocol";
