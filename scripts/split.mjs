@@ -21,7 +21,7 @@ import {
 /** @import { Section } from "../pkg/sections.js" */
 
 const DEFERRED_MODULES = [
-  "passes::(offload|quantize::(ptq|qnn::canonicalize)|general::(simplify|layout|fuse|forms))",
+  "passes::(offload::(?!presets)|quantize::(ptq|qnn::canonicalize)|general::(simplify|layout|fuse|forms))",
   "rewrite::(pattern|forward)",
   "ops::tensor::(dynamic|einsum|fast_math|gather|scatter|select|signal|sort)",
   "ops::nn::(interpolate|loss|neighbours|rearrange|resize|sample)",
@@ -54,7 +54,9 @@ function functionNames(sections) {
   const customs = sections.filter(({ id }) => id === ID.custom).map(({ bytes }) => new Reader(bytes));
   const names = customs.find((reader) => text(reader) === "name")?.sections() ?? [];
   const CRATE_HASH = /\[[0-9a-f]+\]/g;
-  return new Map(open(names, FUNCTION_NAMES).list((reader) => [reader.number(), text(reader).replace(CRATE_HASH, "")]));
+  return new Map(
+    open(names, FUNCTION_NAMES).list((reader) => [reader.number(), text(reader).replace(CRATE_HASH, "")]),
+  );
 }
 
 /** @param {Reader} reader */

@@ -39,6 +39,9 @@ pub const LINK_LENGTH: usize = 60_000;
 /// What a link holds, unpacked.
 pub const LINK_BYTES: usize = 16 * MIB;
 
+/// Passes in a link or a repro file.
+pub const PASSES: usize = 500;
+
 /// A repro file.
 pub const REPRO_BYTES: usize = 384 * MIB;
 

@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use super::{PassEntry, Repro, VERSION, check_version};
 use crate::api::Backend;
 use crate::diagnostic::{Result, ensure, error};
-use crate::limits::{REPRO_BYTES, in_mib};
+use crate::limits::{PASSES, REPRO_BYTES, in_mib};
 use crate::passes::Setup;
 use crate::samples::{Sample, Source};
 use crate::tensor::{DType, Tensor};
@@ -78,6 +78,11 @@ fn check_size(bytes: usize) -> Result<()> {
     Ok(())
 }
 
+fn check_passes(passes: &[PassEntry]) -> Result<()> {
+    ensure!(passes.len() <= PASSES, "the repro passes the limit of {PASSES} passes");
+    Ok(())
+}
+
 /// A lower bound of the file's size.
 pub(super) fn least_size(repro: &Repro) -> usize {
     let data = repro.setup.inputs.values().chain(repro.setup.weights.values());
@@ -89,6 +94,7 @@ pub(super) fn least_size(repro: &Repro) -> usize {
 
 pub fn write_file(repro: &Repro) -> Result<Vec<u8>> {
     check_size(least_size(repro))?;
+    check_passes(&repro.passes)?;
     let stored = Stored {
         format: FORMAT.into(),
         version: VERSION,
@@ -127,6 +133,7 @@ pub(super) fn read_json(json: &[u8], subject: &str) -> Result<Repro> {
     check_version(header.version, subject)?;
     let stored: Stored = serde_json::from_slice(json).map_err(|cause| damaged(&cause))?;
     ensure!(stored.format == FORMAT, "{subject} is not one of Relay Playground");
+    check_passes(&stored.passes)?;
     let setup = Setup {
         program: stored.program,
         inputs: restore(stored.inputs).map_err(|cause| damaged(&cause))?,

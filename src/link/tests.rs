@@ -89,6 +89,10 @@ fn refuses_what_passes_a_limit() {
     );
     assert_eq!(read_file(&write_file(&repro).unwrap()).unwrap().setup.inputs, repro.setup.inputs);
 
+    let crowded = fixture("v1.relay.json")
+        .replace(r#""passes": ["#, &format!(r#""passes": [{}"#, r#"{"name": "A"},"#.repeat(499)));
+    assert_eq!(refusal(read_file(crowded.as_bytes())), "the repro passes the limit of 500 passes");
+
     let bomb = link_of(&vec![b' '; LINK_BYTES + 1]);
     assert_eq!(refusal(read_link(&bomb)), "unpacked, the link passes the link size limit of 16 MiB");
     assert_eq!(
