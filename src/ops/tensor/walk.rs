@@ -85,7 +85,6 @@ impl Walk {
 /// A tensor seen as lanes: the runs of elements that differ only in their index on one axis.
 #[derive(Clone, Copy)]
 pub struct Lanes {
-    pub count: usize,
     pub length: usize,
     /// The distance between neighbours in a lane.
     pub stride: usize,
@@ -93,8 +92,7 @@ pub struct Lanes {
 
 impl Lanes {
     pub fn new(shape: &[usize], axis: usize) -> Lanes {
-        let stride = volume(&shape[axis + 1..]);
-        Lanes { count: volume(&shape[..axis]) * stride, length: shape[axis], stride }
+        Lanes { length: shape[axis], stride: volume(&shape[axis + 1..]) }
     }
 
     pub fn position(self, lane: usize, index: usize) -> usize {
