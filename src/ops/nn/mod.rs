@@ -16,6 +16,8 @@ pub(super) mod pool;
 mod rearrange;
 mod resize;
 mod sample;
+#[cfg(test)]
+mod tests;
 mod window;
 
 pub use axes::Along;

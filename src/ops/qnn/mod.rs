@@ -9,6 +9,8 @@ mod convert;
 mod layers;
 mod params;
 mod requantize;
+#[cfg(test)]
+mod tests;
 
 pub use activation::{lookup_table, shiftmax};
 pub use binary::{BinaryPlan, operand_axis, product_scale};

@@ -3,6 +3,8 @@
 mod elementwise;
 mod products;
 mod requantize;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod tests;
 
 pub use requantize::multiply_to_nearest;
 
