@@ -189,7 +189,10 @@ impl Body<'_, '_> {
             }
             Expr::Match { subject, clauses, .. } => return self.emit_match(id, *subject, clauses, depth),
             Expr::Call(call) => match &call.callee {
-                Callee::Op(op) => Action::Operator(ops::get(op)?, call.attrs.clone()),
+                Callee::Op(op) => {
+                    let constant = |index: usize| self.program.arena.as_constant(*call.args.get(index)?);
+                    Action::Operator(ops::get(op)?, ops::compiled_attrs(op, &call.attrs, &constant))
+                }
                 Callee::Expr(_) => Action::Call,
                 Callee::Opaque(name, _) => Action::Fail(format!(
                     "cannot run `{name}`: it is not defined here, and only its type is known, from its comment"

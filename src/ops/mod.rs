@@ -6,6 +6,7 @@ mod eval_call;
 mod layout;
 pub mod nn;
 pub mod qnn;
+mod reciprocal;
 mod remap;
 pub mod tensor;
 mod type_call;
@@ -18,6 +19,7 @@ pub use attr::{AttrDef, AttrKind};
 pub use def::{Fusion, OpDef};
 pub use eval_call::{EvalCall, Evaluated, Hazard};
 pub use layout::{Layout, LayoutAxis};
+pub use reciprocal::{compiled_attrs, divides_by_reciprocal};
 pub use type_call::{Relation, TypeCall};
 
 use crate::diagnostic::{Result, error, suggestion};

@@ -63,7 +63,7 @@ pub fn lookup_table(op: &str, dtype: DType, input: Quantization, output: Quantiz
     };
     Tensor::from_int_fn(dtype, &[256], |byte| {
         let real = function(input.dequantize(0, dtype.wrap(byte as i128), None));
-        output.round_into(dtype, 0, real / output.scale(0))
+        output.quantize(dtype, 0, real, false)
     })
 }
 

@@ -7,7 +7,7 @@ use super::requantize::requantize_tensor;
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{TensorType, Type};
 use crate::ops::tensor::same_as_first;
-use crate::ops::{AttrDef, EvalCall, Fusion, OpDef, TypeCall};
+use crate::ops::{AttrDef, EvalCall, Fusion, OpDef, TypeCall, divides_by_reciprocal};
 use crate::tensor::DType::{self, *};
 use crate::tensor::Tensor;
 
@@ -75,11 +75,10 @@ fn requantize_relation(call: &TypeCall) -> Result<Type> {
 fn quantize(call: &EvalCall) -> Result<Tensor> {
     let (data, output, dtype) = (call.tensor(0)?, Quantization::of(call, 1)?, call.result_type()?.dtype);
     let channels = output.channels(data.shape(), call.attrs.int("axis"))?;
-    if data.rank() == 0 {
-        // A scalar is nearly always a constant, which TVM folds with a true division.
-        return call.int_result(|_| output.round_into(dtype, 0, data.float(0) as f32 / output.scale(0)));
-    }
-    call.int_result(|index| output.quantize(dtype, channels.position(index), data.float(index) as f32))
+    let by_reciprocal = divides_by_reciprocal(call.attrs);
+    call.int_result(|index| {
+        output.quantize(dtype, channels.position(index), data.float(index) as f32, by_reciprocal)
+    })
 }
 
 fn dequantize(call: &EvalCall) -> Result<Tensor> {
@@ -129,9 +128,7 @@ fn simulate(call: &EvalCall, convert: fn(Quantization, DType, usize, f32) -> f64
 }
 
 fn simulated_quantize(call: &EvalCall) -> Result<Tensor> {
-    simulate(call, |output, dtype, channel, x| {
-        output.round_into(dtype, channel, x / output.scale(channel)) as f64
-    })
+    simulate(call, |output, dtype, channel, x| output.quantize(dtype, channel, x, false) as f64)
 }
 
 fn simulated_dequantize(call: &EvalCall) -> Result<Tensor> {

@@ -113,19 +113,14 @@ impl<'a> Quantization<'a> {
             * self.scale(channel)
     }
 
-    /// What `qnn.quantize` gives for an element of a tensor. TVM compiles a division by a scalar constant to a
-    /// multiplication by its reciprocal, which can round the other way.
-    pub fn quantize(self, dtype: DType, channel: usize, real: f32) -> i128 {
+    /// What `qnn.quantize` gives for one element. `by_reciprocal` is what `divides_by_reciprocal` says of the call.
+    pub fn quantize(self, dtype: DType, channel: usize, real: f32, by_reciprocal: bool) -> i128 {
         let scale = self.scale(channel);
-        self.round_into(
-            dtype,
-            channel,
-            if self.scale.rank() == 0 { real * scale.recip() } else { real / scale },
-        )
+        self.round_into(dtype, channel, if by_reciprocal { real * scale.recip() } else { real / scale })
     }
 
     /// From a real number that is already divided by the scale. NaN gives the greatest value, as in TVM.
-    pub fn round_into(self, dtype: DType, channel: usize, steps: f32) -> i128 {
+    fn round_into(self, dtype: DType, channel: usize, steps: f32) -> i128 {
         let (least, greatest) = dtype.finite_range();
         ((steps.round() + self.zero_point(channel) as f32).min(greatest as f32).max(least as f32) as i64)
             .into()

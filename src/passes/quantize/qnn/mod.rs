@@ -1,7 +1,6 @@
 //! Passes on graphs of `qnn` operators.
 
 mod canonicalize;
-mod div_to_mul;
 mod fake;
 mod support;
 

@@ -1,7 +1,7 @@
 //! What the passes on `qnn` graphs share.
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::ir::{Expr, ExprId, attrs, post_order};
+use crate::ir::{ExprId, attrs, post_order_where};
 use crate::passes::general::fold_constant;
 use crate::rewrite::{Builder, Fix};
 use crate::tensor::{DType, Tensor};
@@ -32,25 +32,36 @@ impl From<Diagnostic> for Refusal {
     }
 }
 
-/// Folds constants, without the remarks that FoldConstant would make.
+/// A scale that is computed at run time can depend on the whole graph. Walking that for each of its uses would
+/// take quadratic time, so a value that takes more nodes than this is not folded.
+const MOST_FOLDED_NODES: usize = 200;
+
+fn is_small(b: &Builder, id: ExprId) -> bool {
+    let mut seen = 0;
+    post_order_where(b, &[id], &mut |_| {
+        seen += 1;
+        seen <= MOST_FOLDED_NODES
+    });
+    seen <= MOST_FOLDED_NODES
+}
+
+/// Folds constants in the middle of another rewrite: without remarks, and keeping that rewrite's provenance.
 pub fn fold_quietly(b: &mut Builder, id: ExprId) -> Result<ExprId> {
-    if b[id].is_atom() {
+    if b[id].is_atom() || !is_small(b, id) {
         return Ok(id);
     }
-    let remarks = b.remarks.len();
+    let (remarks, witness) = (b.remarks.len(), b.tuple(&[]));
     let folded = fold_constant::fold(b, id, false);
     b.remarks.truncate(remarks);
+    if let Some(step) = b.origin(witness).step.clone() {
+        b.begin(step.rule, &step.from);
+    }
     folded
 }
 
-/// The fix for a value that should be a constant, if FoldConstant would make it one.
+/// The fix for a computed value that should be a constant, if FoldConstant would make it one.
 pub fn folding_fix(b: &mut Builder, id: ExprId) -> Option<Fix> {
-    let is_constant =
-        |id| matches!(b[id], Expr::Constant(_) | Expr::Tuple(_) | Expr::Field { .. } | Expr::Call(_));
-    if !post_order(b, &[id]).into_iter().all(is_constant) {
-        return None;
-    }
-    let folded = fold_quietly(b, id).ok()?;
+    let folded = fold_quietly(b, id).ok().filter(|&folded| folded != id)?;
     b.as_constant(folded).map(|_| Fix::run_first("FoldConstant"))
 }
 

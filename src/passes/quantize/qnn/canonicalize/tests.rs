@@ -120,6 +120,7 @@ impl Random {
                     ),
                     format!("qnn.softmax(cast(%x, dtype=\"int8\"), {input}, {output}, axis=2)"),
                     format!("qnn.concatenate((%x, %y), (0.5f, {}), (3, 0), {output}, axis=1)", self.scale(0)),
+                    format!("qnn.quantize(qnn.dequantize(%x, {input}), {}, axis=1)", self.params(2)),
                     format!("qnn.dequantize(%x, {}, axis=1)", self.params(2)),
                 ];
                 ("1, 2, 5, 4", "1, 1, 5, 4", self.pick(&calls.each_ref()).clone())

@@ -109,7 +109,7 @@ pub fn binary(b: &mut Builder, site: &mut Site) -> Converted {
     }
     for (name, param) in [("scale", output.scale), ("zero point", output.zero_point)] {
         if scalar_constant(b, param).is_none() {
-            let fix = if b[param].is_atom() { None } else { folding_fix(b, param) };
+            let fix = folding_fix(b, param);
             return Err(Refusal::new(format!(
                 "the {name} of the result of {} is not a scalar constant",
                 site.op

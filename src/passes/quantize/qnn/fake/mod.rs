@@ -14,12 +14,12 @@ mod survey;
 use region::Region;
 use survey::Survey;
 
-use super::div_to_mul;
-use super::support::Refusal;
+use super::support::{Refusal, folding_fix};
 use crate::diagnostic::{Result, error};
 use crate::ir::{Expr, ExprId, IdMap, IdSet, Module, OpCall, post_order};
+use crate::passes::general::simplify::divisions_to_products;
 use crate::passes::{Numerics, OptionDef, OptionKind, PassDef, Settings};
-use crate::rewrite::{Builder, Fix, Remark, list_in_words, map_functions, transform};
+use crate::rewrite::{Builder, Fix, Remark, RemarkKind, list_in_words, map_functions, transform};
 
 pub const PASS: PassDef = PassDef::new("FakeQuantizationToInteger", run)
     .summary("Converts the float operators between `qnn.dequantize` and `qnn.quantize` to integer ones.")
@@ -73,14 +73,15 @@ const QAT_OPS: &[&str] = &[
 
 fn run(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Module> {
     let optional = settings.strs("optional_qnn_ops");
-    let result = map_functions(b, module, &mut |b, function| {
+    // TVM runs DivToMul as a prerequisite. A division that it leaves is reported if it stops a region.
+    let module = divisions_to_products(b, module)?;
+    b.remarks.retain(|remark| remark.kind == RemarkKind::Applied);
+    let result = map_functions(b, &module, &mut |b, function| {
         let mut pass = Conversion {
             hard_fail: settings.flag("hard_fail"),
             survey: Survey::new(&optional),
             originals: IdMap::default(),
         };
-        // TVM runs DivToMul as a prerequisite.
-        let function = div_to_mul::rewrite(b, function)?;
         let function = pass.convert_regions(b, function)?;
         if settings.flag("use_qat") {
             return pass.convert_operators(b, function);
@@ -171,7 +172,7 @@ impl Conversion<'_> {
             (None, Some(operand)) => {
                 let reason =
                     format!("it takes the float result of {}, not of a qnn.dequantize", b.describe(operand));
-                Err((call.id, Refusal::new(reason).with_fix(self.survey.folding_fix(b, operand))))
+                Err((call.id, Refusal::new(reason).with_fix(folding_fix(b, operand))))
             }
             (None, None) if sources.dequantize.is_none() => return Ok(call.id),
             (None, None) => Region::convert_operator(b, call),

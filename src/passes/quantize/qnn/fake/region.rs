@@ -231,10 +231,10 @@ impl Region {
 
 /// TVM tries to convert the arguments of a region's `qnn.quantize` like the rest of it, and fails on a call.
 fn check_output_is_plain(b: &mut Builder, quantize: &OpCall) -> Attempt<()> {
-    for (name, &arg) in ["scale", "zero point"].iter().zip(&quantize.args[1..]) {
+    for (name, &arg) in ["scales", "zero points"].iter().zip(&quantize.args[1..]) {
         if !b[arg].is_atom() {
             let reason = format!(
-                "the {name} of its qnn.quantize is computed, by {}, rather than constant",
+                "the {name} are computed rather than constant: its qnn.quantize gets one from {}",
                 b.describe(arg)
             );
             return Err(Refusal::new(reason).with_fix(folding_fix(b, arg)));

@@ -76,11 +76,6 @@ impl<'a> Survey<'a> {
         all
     }
 
-    /// The fix for a node that was surveyed, if FoldConstant would make it a constant.
-    pub fn folding_fix(&self, b: &mut Builder, node: ExprId) -> Option<Fix> {
-        self.known[&node].dequantize.is_none().then(|| folding_fix(b, node))?
-    }
-
     /// Why an `unsupported` call is so.
     pub fn explain(&self, b: &mut Builder, node: ExprId) -> Refusal {
         let op = b.describe(node);
