@@ -36,7 +36,19 @@ const fn transposed_attrs(
     [channels, size, strides, output_padding, padding, dilation, groups, data, kernel, out, dtype]
 }
 
+/// The attributes of a plain convolution, with one more at `position`.
+pub(super) const fn with_attr(plain: &[AttrDef], position: usize, extra: AttrDef) -> [AttrDef; 11] {
+    let mut attrs = [extra; 11];
+    let mut index = 0;
+    while index < plain.len() {
+        attrs[if index < position { index } else { index + 1 }] = plain[index];
+        index += 1;
+    }
+    attrs
+}
+
 pub const ATTRS_2D: &[AttrDef] = &attrs(&[1, 1], &[0, 0], "NCHW", "OIHW");
+pub(super) const ATTRS_3D: &[AttrDef] = &attrs(&[1, 1, 1], &[0, 0, 0], "NCDHW", "OIDHW");
 pub const TRANSPOSED_ATTRS_2D: &[AttrDef] = &transposed_attrs(&[1, 1], &[0, 0], "NCHW", "IOHW");
 
 const fn conv(name: &'static str, relation: fn(&TypeCall) -> Result<Type>) -> OpDef {
@@ -52,7 +64,7 @@ pub static OPS: &[OpDef] = &[
         .attrs("relay.attrs.Conv2DAttrs", ATTRS_2D),
     conv("nn.conv3d", relation)
         .summary("Convolution (strictly, correlation) over three spatial axes.")
-        .attrs("relay.attrs.Conv3DAttrs", &attrs(&[1, 1, 1], &[0, 0, 0], "NCDHW", "OIDHW")),
+        .attrs("relay.attrs.Conv3DAttrs", ATTRS_3D),
     conv("nn.conv1d_transpose", relation)
         .summary("Transposed convolution over one spatial axis.")
         .attrs("relay.attrs.Conv1DTransposeAttrs", &transposed_attrs(&[1], &[0], "NCW", "IOW")),
@@ -103,9 +115,9 @@ fn describes_weight(attrs: &Attrs) -> bool {
 
 /// Back ends pack weights in ways that `kernel_layout` does not tell, so TVM takes the attributes' word.
 /// Evaluation checks the weight.
-fn packed_relation(call: &TypeCall) -> Result<Type> {
+pub(super) fn packed_relation(call: &TypeCall) -> Result<Type> {
     ensure!(describes_weight(call.attrs), "the attributes `channels` and `kernel_size` must be given");
-    if !call.is_known(1) {
+    if !call.is_known(1) && call.op.name.ends_with("NCHWc") {
         return relation(call);
     }
     let data = call.tensor(0)?;

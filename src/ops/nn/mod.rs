@@ -13,6 +13,7 @@ mod neighbours;
 mod norm;
 mod pad;
 pub(super) mod pool;
+mod prepacked;
 mod rearrange;
 mod resize;
 mod sample;
@@ -31,6 +32,7 @@ use super::Family;
 
 pub static FAMILIES: &[Family] = &[
     Family { title: "Convolutions", ops: conv::OPS },
+    Family { title: "Convolutions with transformed weights", ops: prepacked::OPS },
     Family { title: "Matrix products", ops: dense::OPS },
     Family { title: "Pooling", ops: pool::OPS },
     Family { title: "Activations", ops: activation::OPS },

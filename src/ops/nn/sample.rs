@@ -10,17 +10,6 @@ use crate::ir::{Dim, TensorType, Type};
 use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, OpDef, TypeCall};
 use crate::tensor::Tensor;
 
-const DEFORMABLE_ATTRS: [AttrDef; 11] = {
-    let mut attrs = [AttrDef::int("deformable_groups", 1); 11];
-    let mut index = 0;
-    while index < ATTRS_2D.len() {
-        // It comes after `dilation`.
-        attrs[if index < 3 { index } else { index + 1 }] = ATTRS_2D[index];
-        index += 1;
-    }
-    attrs
-};
-
 pub static OPS: &[OpDef] = &[
     OpDef::new("image.affine_grid", &["data"], affine_relation)
         .summary("Applies each 2×3 matrix to a grid of `target_shape` points from -1 to 1, for `image.grid_sample`.")
@@ -42,7 +31,7 @@ pub static OPS: &[OpDef] = &[
         .eval(grid_sample),
     OpDef::new("nn.deformable_conv2d", &["data", "offset", "weight"], deformable_relation)
         .summary("`nn.conv2d` in which `offset` moves each tap, by a fraction of a pixel too.")
-        .attrs("relay.attrs.DeformableConv2DAttrs", &DEFORMABLE_ATTRS)
+        .attrs("relay.attrs.DeformableConv2DAttrs", &conv::with_attr(ATTRS_2D, 3, AttrDef::int("deformable_groups", 1)))
         .fusion(Fusion::OutElementwiseFusable)
         .eval(deformable_conv),
 ];

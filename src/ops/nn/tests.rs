@@ -322,3 +322,29 @@ fn neighbourhoods_and_losses() {
     check("nn.nll_loss", &args, attrs![reduction = "none"], "float32(3) [6, 0, 5]");
     check("nn.nll_loss", &args, attrs![], "float32() [2.75]");
 }
+
+#[test]
+fn transformed_weights_have_tvm_s_shapes() {
+    let transformed = |op: &str, dtype, shape: &[i64], attrs: Attrs| {
+        let weight = Type::tensor(dtype, shape.iter().map(|&size| Dim::Known(size)).collect::<Vec<_>>());
+        ops::get(op).unwrap().relate(&[weight], &[], &attrs).unwrap().result.unwrap().to_string()
+    };
+    assert_eq!(
+        transformed(
+            "nn.contrib_conv2d_winograd_weight_transform",
+            DType::Float32,
+            &[16, 8, 3, 3],
+            attrs![tile_size = 4]
+        ),
+        "Tensor[(6, 6, 16, 8), float32]"
+    );
+    assert_eq!(
+        transformed(
+            "nn.contrib_conv2d_gemm_weight_transform",
+            DType::Int8,
+            &[3, 3, 8, 10],
+            attrs![tile_N = 4, tile_K = 16]
+        ),
+        "Tensor[(3, 8, 4, 16), int8]"
+    );
+}
