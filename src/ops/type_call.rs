@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use super::OpDef;
 use crate::diagnostic::{Diagnostic, Result, bail, ensure, error};
-use crate::ir::{Attrs, TensorType, Type};
+use crate::ir::{Attrs, Dim, TensorType, Type};
 use crate::limits::RANK;
 use crate::tensor::Tensor;
 
@@ -97,6 +97,15 @@ impl<'a> TypeCall<'a> {
             self.implied.borrow_mut().push((index, expected.into()));
         } else if !self.tensor(index)?.may_equal(&expected) {
             bail!("`{}` must be {expected}, but is {}", self.op.args[index], self.args[index]);
+        }
+        Ok(())
+    }
+
+    /// Like `expect`, but as where TVM assigns a type: a `?` in it replaces the size that the argument has.
+    pub fn assign(&self, index: usize, ty: TensorType) -> Result<()> {
+        self.expect(index, ty.clone())?;
+        if self.is_known(index) && ty.shape.contains(&Dim::Any) {
+            self.implied.borrow_mut().push((index, ty.into()));
         }
         Ok(())
     }

@@ -57,7 +57,7 @@ pub(super) fn per_channel_relation(call: &TypeCall) -> Result<Type> {
     let data = call.tensor(0)?;
     let axis = normalize_axis(call.attrs.int("axis"), data.rank())?;
     for index in 1..call.op.args.len() {
-        call.expect(index, TensorType::new(data.dtype, [data.shape[axis]]))
+        call.assign(index, TensorType::new(data.dtype, [data.shape[axis]]))
             .map_err(|cause| cause.about(format_args!("for axis {axis} of {data}")))?;
     }
     Ok(data.clone().into())

@@ -106,6 +106,9 @@ pub(super) fn relate_weight(call: &TypeCall, index: usize, dtype: DType) -> Resu
     let weight = call.tensor(index)?;
     let shapes = ConvShapes::new(call.op.name, data, Some(weight), call.attrs)?;
     shapes.check_weight(data, weight)?;
+    if describes_weight(call.attrs) {
+        call.assign(index, shapes.weight_type(weight.dtype)?)?;
+    }
     Ok(shapes)
 }
 

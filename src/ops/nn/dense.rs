@@ -74,23 +74,23 @@ pub fn dense_shape(call: &TypeCall, weight_dtype: DType) -> Result<Vec<Dim>> {
     ensure!(a.rank() >= least, "`{}` must have a rank of at least {least}, but is {a}", call.op.args[0]);
     let mut shape = a.shape.to_vec();
     let depth = shape.remove(a.rank() - least);
-    let units = match call.attrs.get("units").as_int().map(Dim::Known) {
-        Some(units) if !call.is_known(1) => {
-            call.expect(
-                1,
-                TensorType::new(weight_dtype, <[Dim; 2]>::from(swap_if(transpose_b, (depth, units)))),
-            )?;
-            units
-        }
-        declared => {
+    let declared = call.attrs.get("units").as_int().map(Dim::Known);
+    let mut dtype = weight_dtype;
+    let units = match declared {
+        Some(units) if !call.is_known(1) => units,
+        _ => {
             let b = call.ranked(1, 2)?;
             let (b_depth, units) = swap_if(transpose_b, (b.shape[0], b.shape[1]));
             check_depth(a, b, depth, b_depth)?;
             let declared = declared.unwrap_or(units);
             ensure!(declared.may_equal(units), "units={declared}, but the weight {b} has {units} of them");
+            dtype = b.dtype;
             declared
         }
     };
+    if declared.is_some() {
+        call.assign(1, TensorType::new(dtype, <[Dim; 2]>::from(swap_if(transpose_b, (depth, units)))))?;
+    }
     shape.push(units);
     Ok(shape)
 }
