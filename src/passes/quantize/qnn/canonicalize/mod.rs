@@ -11,6 +11,7 @@ pub use requantize::multiply_to_nearest;
 use super::support::{Attempt, Refusal, clip, folding_fix, scalar_constant};
 use crate::diagnostic::Result;
 use crate::ir::{ExprId, Module, OpCall, attrs};
+use crate::passes::general::layout::along_axis;
 use crate::passes::{PassDef, Settings};
 use crate::rewrite::{Builder, Fix, Remark, map_functions, transform};
 use crate::tensor::{DType, Tensor};
@@ -121,9 +122,6 @@ impl Channel {
 
     /// A vector with trailing axes added, so that it broadcasts along this axis.
     fn align(self, b: &mut Builder, vector: ExprId) -> Result<ExprId> {
-        match self.rank as i64 - 1 - self.index().max(0) {
-            ..=0 => Ok(vector),
-            trailing => b.call("expand_dims", &[vector], attrs![axis = 1, num_newaxis = trailing]),
-        }
+        along_axis(b, vector, self.rank, self.index().clamp(0, self.rank as i64) as usize)
     }
 }
