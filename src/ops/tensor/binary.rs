@@ -6,7 +6,7 @@ use super::relation::{broadcast, same_dtype};
 use super::walk::Walk;
 use crate::diagnostic::{Result, ensure};
 use crate::ir::Type;
-use crate::ops::{EvalCall, Fusion, Hazard, OpDef, TypeCall};
+use crate::ops::{EvalCall, Fusion, Hazard, OpDef, TypeCall, divides_by_reciprocal};
 use crate::tensor::{DType, Tensor};
 
 type Evaluator = fn(&EvalCall) -> Result<Tensor>;
@@ -91,11 +91,9 @@ fn shift_count(count: i128) -> u32 {
     u32::try_from(count).map_or(64, |count| count.min(64))
 }
 
-/// TVM compiles a division by a scalar constant as a product with its reciprocal, which can round the other
-/// way, and so change an integer further on. Any scalar that divides a tensor is taken for a constant here.
 fn divide(call: &EvalCall) -> Result<Tensor> {
-    let (lhs, rhs) = (call.tensor(0)?, call.tensor(1)?);
-    if lhs.rank() > 0 && rhs.rank() == 0 && matches!(rhs.dtype(), DType::Float32 | DType::Float64) {
+    if divides_by_reciprocal(call.attrs) {
+        let (lhs, rhs) = (call.tensor(0)?, call.tensor(1)?);
         let reciprocal = rhs.dtype().round(1.0 / rhs.float(0));
         return call.float_result(|index| lhs.float(index) * reciprocal);
     }

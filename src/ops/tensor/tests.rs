@@ -51,12 +51,6 @@ fn divisions_round_each_their_own_way() {
 }
 
 #[test]
-fn a_tensor_over_a_scalar_is_a_product_with_the_reciprocal() {
-    check("divide", &["float32(1) [41]", "float32(1) [41]"], attrs![], "float32(1) [1]");
-    check("divide", &["float32(1) [41]", "float32() [41]"], attrs![], "float32(1) [0.9999999403953552]");
-}
-
-#[test]
 fn hazards_are_reported_with_the_true_value() {
     check(
         "add",

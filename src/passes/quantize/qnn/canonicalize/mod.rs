@@ -78,7 +78,7 @@ fn lower(b: &mut Builder, old: ExprId, call: &OpCall) -> ExprId {
 fn constant_scale(b: &mut Builder, scale: ExprId) -> Attempt<Tensor> {
     b.as_constant(scale).cloned().ok_or_else(|| {
         let reason = format!(
-            "its multiplier is worked out from the scales, and {} is not a constant",
+            "its multiplier is worked out from constant scales, but one comes from {}",
             b.describe(scale)
         );
         Refusal::new(reason).with_fix(folding_fix(b, scale))

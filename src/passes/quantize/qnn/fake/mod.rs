@@ -205,7 +205,7 @@ impl Conversion<'_> {
         }
     }
 
-    /// Remarks on each operator that is left on dequantized tensors, outside any region.
+    /// Remarks on each operator that is left on dequantized tensors, unless the remark on its region says it all.
     fn suggest_qat(&mut self, b: &mut Builder, function: ExprId) {
         let nodes = post_order(b, &[function]);
         let mut in_region = IdSet::default();
@@ -216,7 +216,7 @@ impl Conversion<'_> {
                 in_region.extend(b[node].children());
             }
         }
-        for node in nodes.into_iter().filter(|node| !in_region.contains(node)) {
+        for node in nodes {
             let Some(call) = b.op_call(node).filter(|call| call.op != QUANTIZE) else { continue };
             if !call.args.iter().any(|&arg| b.call_of(arg, DEQUANTIZE).is_some()) {
                 continue;
@@ -226,7 +226,13 @@ impl Conversion<'_> {
             let would_convert = QAT_OPS.contains(&call.op)
                 && call.args.iter().all(is_ready)
                 && Region::convert_operator(b, &call).is_ok();
-            let message = format!("{} stays in floats, because no qnn.quantize follows it.", call.op);
+            let message = match (in_region.contains(&node), would_convert) {
+                (false, _) => format!("{} stays in floats, because no qnn.quantize follows it.", call.op),
+                (true, true) => {
+                    format!("{} stays in floats with its region, but could be converted alone.", call.op)
+                }
+                (true, false) => continue,
+            };
             let fix = would_convert.then(|| Fix::set_option("Set use_qat", "use_qat", true));
             b.remark(Remark::missed(self.original(node), message).with_fix(fix));
         }
