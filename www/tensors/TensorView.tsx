@@ -43,7 +43,8 @@ export function TensorView({ name, tensor, summary, children }: Props) {
           ))}
         </span>
       </header>
-      {isEmpty ? <p class="muted">No elements.</p> : <Statistics tensor={tensor} summary={summary} />}
+      {isEmpty && <p class="muted">No elements.</p>}
+      {tensor.data.length > 1 && <Statistics tensor={tensor} summary={summary} />}
       {planes.count > 1 && mode !== "Histogram" && (
         <label class="row plane">
           <code>[{coordinates(plane, planes.outer).join(", ")}, :, :] </code>

@@ -20,7 +20,7 @@ use crate::rewrite::{Builder, Fix, Remark};
 
 pub static PASSES: &[PassDef] = &[
     PassDef::new("Quantize", quantize)
-        .summary("`relay.quantize.quantize`: turns a float32 network into integer arithmetic, by the five stages below.")
+        .summary("`relay.quantize.quantize` turns a float32 network into integer arithmetic: prerequisites, partition, annotate, calibrate, realize.")
         .options(options::QUANTIZE)
         .numerics(Numerics::Lossy),
     PassDef::new("QuantizePrerequisites", prerequisites)
