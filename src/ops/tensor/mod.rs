@@ -24,6 +24,7 @@ mod sort;
 #[cfg(test)]
 pub(super) mod tests;
 mod unary;
+mod vision;
 mod walk;
 
 pub use arrange::permutation;
@@ -53,5 +54,6 @@ pub static FAMILIES: &[Family] = &[
     Family { title: "Sorting and searching", ops: sort::OPS },
     Family { title: "Contraction", ops: einsum::OPS },
     Family { title: "Fourier transforms", ops: signal::OPS },
+    Family { title: "Object detection", ops: vision::OPS },
     Family { title: "Dynamic forms", ops: dynamic::OPS },
 ];
