@@ -11,6 +11,7 @@ mod padding;
 mod parallel;
 mod patterns;
 mod purity;
+mod split_args;
 
 pub use approximate::divisions_to_products;
 
@@ -29,4 +30,5 @@ pub static PASSES: &[PassDef] = &[
     parallel::CONV2D,
     parallel::DENSE,
     parallel::BATCH_MATMUL,
+    split_args::PASS,
 ];
