@@ -31,9 +31,10 @@ pub use arrange::permutation;
 pub use dynamic::{static_form, with_static_attr};
 
 pub use fixed_point::FixedPoint;
+pub use reduce::reduced_axes;
 pub use relation::{broadcast, same_as_first, same_dtype};
 
-pub use walk::Walk;
+pub use walk::{Walk, strides};
 
 use super::Family;
 

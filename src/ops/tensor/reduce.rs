@@ -102,7 +102,7 @@ pub const OPS: &[OpDef] = &[
 ];
 
 /// For each axis, whether it is reduced.
-fn reduced_axes(attrs: &Attrs, rank: usize) -> Result<Vec<bool>> {
+pub fn reduced_axes(attrs: &Attrs, rank: usize) -> Result<Vec<bool>> {
     let axes = attrs.ints("axis");
     let exclude = attrs.flag("exclude");
     let mut reduced = vec![exclude || axes.is_empty(); rank];

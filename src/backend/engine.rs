@@ -1,0 +1,191 @@
+//! Runs a plan, one step at a time.
+
+use super::graph::{Kind, NodeId};
+use super::kernels::copy::fill;
+use super::memory::{Buffer, lane};
+use super::plan::{Front, Plan, Step, Work};
+use super::program::{Program, Sink};
+use crate::diagnostic::{Result, error};
+use crate::interp::{Computed, Engine, Progress, REFERENCE};
+use crate::tensor::{Tensor, Value};
+
+pub struct Runner {
+    steps: Vec<Step>,
+    result: NodeId,
+    memory: Memory,
+    /// The step to take next, or `None` between runs.
+    next: Option<usize>,
+}
+
+struct Memory {
+    inputs: Vec<Value>,
+    /// By node.
+    values: Vec<Option<Value>>,
+    homes: Vec<usize>,
+    buffers: Vec<Buffer>,
+    registers: Vec<Buffer>,
+    scratch: Buffer,
+}
+
+impl Runner {
+    pub fn new(plan: Plan) -> Runner {
+        let Plan { steps, result, homes, buffers, registers, scratch } = plan;
+        let memory = Memory {
+            inputs: Vec::new(),
+            values: vec![None; homes.len()],
+            homes,
+            buffers,
+            registers,
+            scratch,
+        };
+        Runner { steps, result, memory, next: None }
+    }
+}
+
+impl Engine for Runner {
+    fn start(&mut self, inputs: Vec<Value>) -> Result<()> {
+        self.memory.values.fill(None);
+        (self.memory.inputs, self.next) = (inputs, Some(0));
+        Ok(())
+    }
+
+    fn step(&mut self) -> Result<Progress> {
+        let index = self.next.take().ok_or_else(|| error!("no run has been started"))?;
+        let Some(step) = self.steps.get_mut(index) else {
+            self.memory.inputs.clear();
+            let result = self.memory.value(self.result)?.clone();
+            self.memory.values[self.result] = None;
+            return Ok(Progress::Finished(result));
+        };
+        let progress = self.memory.take(step).map_err(|cause| cause.at(step.source.span))?;
+        step.last_uses.iter().for_each(|&node| self.memory.values[node] = None);
+        self.next = Some(index + 1);
+        Ok(progress)
+    }
+
+    fn fraction_done(&self) -> Option<f64> {
+        self.next.map(|next| next as f64 / self.steps.len() as f64)
+    }
+}
+
+impl Memory {
+    fn value(&self, node: NodeId) -> Result<&Value> {
+        self.values[node].as_ref().ok_or_else(|| error!("a value is read before it is made"))
+    }
+
+    fn lanes(&self, node: NodeId) -> &[u8] {
+        &self.buffers[self.homes[node]]
+    }
+
+    fn take(&mut self, step: &mut Step) -> Result<Progress> {
+        let computed = |kernel, hazard| {
+            Progress::Computed(Computed { node: step.source.expr, fused: step.fused.clone(), kernel, hazard })
+        };
+        let kind = match &mut step.work {
+            Work::Plain(kind) => kind,
+            Work::Group(program, front) => {
+                return Ok(computed(self.run_group(step.node, program, front.as_deref_mut())?, None));
+            }
+        };
+        let (mut progress, inputs) = (Progress::Busy, &step.inputs);
+        let values = || inputs.iter().map(|&input| self.value(input).cloned()).collect::<Result<Vec<_>>>();
+        let value = match &*kind {
+            Kind::Input(index) => {
+                self.inputs.get(*index).ok_or_else(|| error!("an input is missing"))?.clone()
+            }
+            Kind::Constant(value) => value.clone(),
+            Kind::Tuple => Value::Tuple(values()?.into()),
+            Kind::Field(index) => field(self.value(inputs[0])?, *index)?,
+            Kind::Reshape => self.value(inputs[0])?.tensor()?.reshape(&step.shape)?.into(),
+            Kind::Observe(expr) => return Ok(Progress::Observed(*expr, self.value(inputs[0])?.clone())),
+            Kind::Reference(op, attrs) => {
+                let done = op.evaluate(&values()?, attrs)?;
+                progress = computed(REFERENCE, done.hazard);
+                done.value
+            }
+            Kind::Export(dtype) => {
+                let bytes = step.shape.iter().product::<usize>() * dtype.size();
+                Tensor::from_bytes(*dtype, &step.shape, &self.lanes(inputs[0])[..bytes])?.into()
+            }
+            Kind::Assemble(transfers, background) => {
+                let mut output = std::mem::take(&mut self.buffers[self.homes[step.node]]);
+                if let (Some(element), Some(grid)) = (background, step.grid) {
+                    fill(grid.storage.pattern(*element), &mut output[..grid.pixels() * grid.pixel_bytes()]);
+                }
+                transfers
+                    .iter()
+                    .zip(inputs)
+                    .for_each(|(transfer, &input)| transfer.copy(self.lanes(input), &mut output));
+                self.buffers[self.homes[step.node]] = output;
+                return Ok(computed("copy", None));
+            }
+            _ => return self.import(inputs[0], step.node).map(|()| progress),
+        };
+        self.values[step.node] = Some(value);
+        Ok(progress)
+    }
+
+    fn import(&mut self, value: NodeId, node: NodeId) -> Result<()> {
+        let tensor = self.value(value)?.tensor()?.clone();
+        let lanes = self.buffers[self.homes[node]].get_mut(..tensor.bytes().len());
+        lanes.ok_or_else(|| error!("a tensor is larger than its type says"))?.copy_from_slice(tensor.bytes());
+        Ok(())
+    }
+
+    /// Returns the name of the kernel.
+    fn run_group(
+        &mut self,
+        node: NodeId,
+        program: &mut Program,
+        mut front: Option<&mut Front>,
+    ) -> Result<&'static str> {
+        for (value, table) in program.late_tables.clone() {
+            let tensor = self.value(value)?.tensor()?;
+            program
+                .fill_table(table, &(0..tensor.len()).map(|index| lane(tensor, index)).collect::<Vec<_>>());
+        }
+        if let Some(front) = &mut front {
+            self.ready(front, &program.bias)?;
+        }
+        let mut output = std::mem::take(&mut self.buffers[self.homes[node]]);
+        let lanes = |node: NodeId| &self.buffers[self.homes[node]][..];
+        let inputs = program.inputs.iter().map(|&(input, _)| lanes(input)).collect();
+        let mut sink = Sink::new(program, inputs, &mut self.registers, &mut output);
+        let name = match front {
+            Some(Front { input, layer: Some(layer), .. }) => {
+                layer.run(lanes(*input), &mut self.scratch, &mut sink);
+                layer.name()
+            }
+            _ => {
+                sink.write(program.output.pixels(), &[]);
+                program.name()
+            }
+        };
+        self.buffers[self.homes[node]] = output;
+        Ok(name)
+    }
+
+    /// Fills the border of a layer's input, and packs weights that it has not seen.
+    fn ready(&mut self, front: &mut Front, bias: &[i32]) -> Result<()> {
+        if let Some(element) = front.outside {
+            front.grid.fill_border(element, &mut self.buffers[self.homes[front.input]]);
+        }
+        let Some(late) = &mut front.late_weights else { return Ok(()) };
+        let weights = self.value(late.value)?.tensor()?.clone();
+        // The tensor that was packed is kept, so no other can have its address.
+        if late.packed_from.as_ref().is_none_or(|packed| !std::ptr::eq(packed.bytes(), weights.bytes())) {
+            (front.layer, late.packed_from) = (None, None);
+            let layer = late.conv.prepare(&front.grid, &weights, bias)?;
+            self.scratch.grow(layer.scratch_bytes())?;
+            (front.layer, late.packed_from) = (Some(layer), Some(weights));
+        }
+        Ok(())
+    }
+}
+
+fn field(tuple: &Value, index: usize) -> Result<Value> {
+    match tuple {
+        Value::Tuple(fields) if index < fields.len() => Ok(fields[index].clone()),
+        _ => Err(error!("the value has no field {index}")),
+    }
+}

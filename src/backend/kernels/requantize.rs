@@ -1,0 +1,263 @@
+//! Kernels that scale integers, and most of which clamp the result into `i16`.
+
+use super::lanes::{float_max, float_min, round};
+use super::simd::*;
+use super::{BLOCK, check_blocks, load, store};
+
+/// The last steps of a quantized result: `(x + zero).clamp(least, greatest)`.
+///
+/// Kernels clamp before they add, so `least - zero` and `greatest - zero` must fit in `i16` too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    pub zero: i16,
+    pub least: i16,
+    pub greatest: i16,
+}
+
+#[derive(Clone, Copy)]
+struct LimitLanes([v128; 3]);
+
+impl Limits {
+    #[inline(always)]
+    fn lanes(self) -> LimitLanes {
+        let (least, greatest) = (self.least.wrapping_sub(self.zero), self.greatest.wrapping_sub(self.zero));
+        LimitLanes([i16x8_splat(self.zero), i16x8_splat(least), i16x8_splat(greatest)])
+    }
+}
+
+impl LimitLanes {
+    #[inline(always)]
+    fn apply(self, narrow: v128) -> v128 {
+        let [zero, least, greatest] = self.0;
+        i16x8_add(i16x8_min(i16x8_max(narrow, least), greatest), zero)
+    }
+}
+
+/// The real number `multiplier / 2^shift`, where `shift` is from 1 to 63.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Factor {
+    pub multiplier: i32,
+    pub shift: u32,
+    /// Whether halves go away from zero rather than up.
+    pub to_nearest: bool,
+}
+
+impl Factor {
+    #[inline]
+    pub fn apply(self, x: i32) -> i64 {
+        let product = i64::from(x) * i64::from(self.multiplier);
+        let half = (1 << (self.shift - 1)) - i64::from(self.to_nearest & (product < 0));
+        product.wrapping_add(half) >> self.shift
+    }
+
+    pub fn real(self) -> f64 {
+        f64::from(self.multiplier) / (1u64 << self.shift) as f64
+    }
+
+    /// What `requantize` multiplies by: the factor in the unit of `ANCHOR`.
+    pub fn estimate(self) -> f32 {
+        let unit = f32::from_bits((EXPONENT + FRACTION_BITS - 23) << 23);
+        (self.real() * f64::from(unit)) as f32
+    }
+}
+
+/// Factors that repeat along a run, which starts at the one numbered `first`.
+#[derive(Clone, Copy)]
+pub struct Factors<'a> {
+    pub each: &'a [Factor],
+    pub first: usize,
+}
+
+/// Multiplies `i32` exactly, one at a time.
+pub fn scale(factors: Factors, count: usize, input: &[u8], out: &mut [u8]) {
+    let (input, out) = (&input.as_chunks::<4>().0[..count], &mut out.as_chunks_mut::<4>().0[..count]);
+    let mut channel = factors.first % factors.each.len();
+    for index in 0..count {
+        out[index] = (factors.each[channel].apply(i32::from_le_bytes(input[index])) as i32).to_le_bytes();
+        channel = if channel + 1 == factors.each.len() { 0 } else { channel + 1 };
+    }
+}
+
+/// How far from `zero` the limits of `requantize` may be.
+pub const ESTIMATED_RANGE: i32 = 256;
+
+/// Adding a small float to the float with the bits `ANCHOR` leaves it in fixed point in the low bits of the sum.
+/// The exponent is so low that all bits above the fraction fit in a `u16`.
+const ANCHOR: u32 = EXPONENT << 23 | 1 << 22;
+const EXPONENT: u32 = 62;
+const FRACTION_BITS: u32 = 13;
+
+/// `limits` of `factors` times `i32`, exactly. `estimates` has each element's `Factor::estimate`.
+///
+/// SIMD has no cheap 64-bit product, so this takes `y = x * factor + 1/2` in floats, to 13 bits after the point.
+/// Within `ESTIMATED_RANGE`, three roundings of 2⁻²⁴ each cost under 0.38 of the last bit, and the sum's rounding
+/// 0.5. So unless those 13 bits are all zero, `y` has the right integer part and is no tie. One block in 500 has
+/// such a lane, and is done again in integers.
+pub fn requantize(
+    factors: Factors,
+    estimates: &[u8],
+    limits: Limits,
+    count: usize,
+    input: &[u8],
+    out: &mut [u8],
+) {
+    check_blocks(estimates, count, 4);
+    check_blocks(input, count, 4);
+    check_blocks(out, count, 2);
+    let estimate = if limits.least == 0 { estimate_blocks::<false> } else { estimate_blocks::<true> };
+    let mut at = 0;
+    while at < count {
+        // SAFETY: all three hold whole blocks up to `count`, and `at` is a multiple of `BLOCK`.
+        at = unsafe { estimate(limits, at, count, estimates.as_ptr(), input.as_ptr(), out.as_mut_ptr()) };
+        if at < count {
+            let mut exact = [0; 4 * BLOCK];
+            scale(Factors { first: factors.first + at, ..factors }, BLOCK, &input[4 * at..], &mut exact);
+            shift_and_limit(0, limits, BLOCK, &exact, &mut out[2 * at..]);
+            at += BLOCK;
+        }
+    }
+}
+
+/// Works from `first` on, and returns the start of the first block in doubt, or else at least `count`.
+///
+/// # Safety
+/// The checks of `requantize` must hold, and `first` must be a multiple of `BLOCK` below `count`.
+#[inline(never)]
+unsafe fn estimate_blocks<const OFFSET: bool>(
+    limits: Limits,
+    first: usize,
+    count: usize,
+    estimates: *const u8,
+    input: *const u8,
+    out: *mut u8,
+) -> usize {
+    // V8 builds a constant vector anew in every turn of a loop, so these are made to depend on a variable.
+    let zero = std::hint::black_box(0);
+    let anchor = i32x4_splat((ANCHOR | 1 << (FRACTION_BITS - 1)) as i32 + zero);
+    let fraction = i32x4_splat((1 << FRACTION_BITS) - 1 + zero);
+    let floor = i16x8_splat(((ANCHOR >> FRACTION_BITS) as i16).wrapping_add(limits.least - limits.zero));
+    let (span, least) = (i16x8_splat(limits.greatest - limits.least), i16x8_splat(limits.least));
+    let mut at = first;
+    loop {
+        unsafe {
+            let (estimates, input, out) = (estimates.add(4 * at), input.add(4 * at), out.add(2 * at));
+            let mut doubt = [fraction; 2];
+            unrolled!(HALF in [0, 1] {
+                let mut sums = [anchor; 2];
+                unrolled!(I in [0, 1] {
+                    let x = f32x4_convert_i32x4(load(input, 32 * HALF + 16 * I));
+                    sums[I] = f32x4_add(f32x4_mul(x, load(estimates, 32 * HALF + 16 * I)), anchor);
+                });
+                let whole = u16x8_narrow_i32x4(i32x4_shr(sums[0], FRACTION_BITS), i32x4_shr(sums[1], FRACTION_BITS));
+                let result = u16x8_min(u16x8_sub_sat(whole, floor), span);
+                store(out, 16 * HALF, if OFFSET { i16x8_add(result, least) } else { result });
+                doubt[HALF] = i32x4_min(v128_and(sums[0], fraction), v128_and(sums[1], fraction));
+            });
+            if !i32x4_all_true(i32x4_min(doubt[0], doubt[1])) {
+                return at;
+            }
+        }
+        at = (at + BLOCK) ^ zero as usize;
+        if at >= count {
+            return at;
+        }
+    }
+}
+
+/// Stores two vectors of `i16` per block. `$half` makes each, from pointers to its eight lanes in the inputs.
+macro_rules! limited {
+    ($limits:ident, $count:ident, $out:ident, $size:literal, |$($input:ident),+| $half:expr) => {{
+        $(check_blocks($input, $count, $size);)+
+        check_blocks($out, $count, 2);
+        let limits = $limits.lanes();
+        stepping!(at below $count, by BLOCK, {
+            // SAFETY: the inputs and the output hold whole blocks up to `count`.
+            unsafe {
+                $(let $input = $input.as_ptr().add($size * at);)+
+                let out = $out.as_mut_ptr().add(2 * at);
+                unrolled!(HALF in [0, 1] {
+                    $(let $input = $input.add(8 * $size * HALF);)+
+                    store(out, 16 * HALF, limits.apply($half));
+                });
+            }
+        })
+    }};
+}
+
+/// `limits` of `i16`.
+pub fn limit(limits: Limits, count: usize, input: &[u8], out: &mut [u8]) {
+    limited!(limits, count, out, 2, |input| load(input, 0));
+}
+
+/// `limits` of `i32` shifted right.
+pub fn shift_and_limit(shift: u32, limits: Limits, count: usize, input: &[u8], out: &mut [u8]) {
+    limited!(limits, count, out, 4, |input| {
+        i16x8_narrow_i32x4(i32x4_shr(load(input, 0), shift), i32x4_shr(load(input, 16), shift))
+    });
+}
+
+/// `limits` of rounded `f32`. NaN gives the greatest value.
+pub fn round_and_limit(limits: Limits, count: usize, input: &[u8], out: &mut [u8]) {
+    let (least, greatest) = (f32x4_splat(i16::MIN.into()), f32x4_splat(i16::MAX.into()));
+    // Adding this puts a small whole number in the low bits, which is cheaper than a saturating conversion.
+    let anchor = f32x4_splat((3 << 22) as f32);
+    macro_rules! whole {
+        ($x:expr) => {
+            i32x4_sub(f32x4_add(round(float_max(float_min($x, greatest), least)), anchor), anchor)
+        };
+    }
+    limited!(limits, count, out, 4, |input| i16x8_narrow_i32x4(
+        whole!(load(input, 0)),
+        whole!(load(input, 16))
+    ));
+}
+
+/// `(x * slope + offset) >> shift` in wrapping `i32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Line {
+    pub slope: i32,
+    pub offset: i32,
+    pub shift: u32,
+}
+
+impl Line {
+    /// Applies the line to eight `i16`.
+    #[inline(always)]
+    fn apply(self, narrow: v128) -> [v128; 2] {
+        let mut wide = [i32x4_extend_low_i16x8(narrow), i32x4_extend_high_i16x8(narrow)];
+        unrolled!(I in [0, 1] {
+            let product = i32x4_mul(wide[I], i32x4_splat(self.slope));
+            wide[I] = i32x4_shr(i32x4_add(product, i32x4_splat(self.offset)), self.shift);
+        });
+        wide
+    }
+}
+
+/// `line` of `i16`, as `i32`.
+pub fn widen_along(line: Line, count: usize, input: &[u8], out: &mut [u8]) {
+    check_blocks(input, count, 2);
+    check_blocks(out, count, 4);
+    stepping!(at below 2 * count, by 16, {
+        // SAFETY: both hold whole blocks up to `count`.
+        unsafe {
+            let ([low, high], out) = (line.apply(load(input.as_ptr(), at)), out.as_mut_ptr().add(2 * at));
+            store(out, 0, low);
+            store(out, 16, high);
+        }
+    });
+}
+
+/// `limits` of the sum of two lines of `i16`: a quantized addition.
+pub fn add_lines(
+    [first, second]: [Line; 2],
+    limits: Limits,
+    count: usize,
+    a: &[u8],
+    b: &[u8],
+    out: &mut [u8],
+) {
+    limited!(limits, count, out, 2, |a, b| {
+        let (a, b) = (first.apply(load(a, 0)), second.apply(load(b, 0)));
+        i16x8_narrow_i32x4(i32x4_add(a[0], b[0]), i32x4_add(a[1], b[1]))
+    });
+}

@@ -1,0 +1,218 @@
+//! Convolutions that multiply every weight by every input under it.
+
+use super::filters::{Packer, Places};
+use super::{BLOCK_BYTES, Conv, Layer, Slide};
+use crate::backend::kernels::depthwise::{self, Row, SLIDING_PANEL, SLIDING_POSITIONS};
+use crate::backend::kernels::matmul::{PANEL, STEP, TILE, multiply};
+use crate::backend::kernels::{Offsets, Windows};
+use crate::backend::memory::{Buffer, Grid, Storage, checked_bytes};
+use crate::backend::program::Sink;
+use crate::diagnostic::Result;
+
+/// Weights beyond this size do not stay in the second-level cache, so each pass over them must serve more pixels.
+const CACHED_WEIGHTS: usize = 192 << 10;
+
+pub fn prepare(conv: &Conv, input: &Grid, packer: &mut Packer) -> Result<Box<dyn Layer>> {
+    let is_depthwise = conv.groups > 1 && conv.groups == input.channels && conv.groups == conv.channels;
+    let [down, across] = conv.sliding.slides;
+    let slides = input.storage == Storage::I16
+        && (down.size, across.size, across.dilation) == (3, 3, 1)
+        && across.stride <= 2;
+    Ok(match (is_depthwise, slides) {
+        (true, true) => Box::new(Depthwise3x3::new(conv, input, packer)?),
+        (true, false) => Box::new(Panels::depthwise(conv, input, packer)?),
+        (false, _) => Box::new(Panels::dense(conv, input, packer)?),
+    })
+}
+
+/// Blocks of pixels, each multiplied by one panel after another.
+struct Panels {
+    name: &'static str,
+    float: bool,
+    starts: Offsets,
+    taps: Offsets,
+    /// Lanes in a row at each tap, or `None` if each channel has its own lane.
+    steps: Option<usize>,
+    /// For each panel, where in a pixel its input starts.
+    inputs: Vec<usize>,
+    weights: Buffer,
+    panel_bytes: usize,
+    sets: usize,
+    channels: usize,
+}
+
+impl Panels {
+    /// A panel reads the input channels of all the groups that its output channels are in, and has zeros for
+    /// those that a channel must not see.
+    fn dense(conv: &Conv, input: &Grid, packer: &mut Packer) -> Result<Panels> {
+        let (size, taps, across) = (input.storage.size(), conv.sliding.taps(), conv.sliding.slides[1]);
+        let (group_inputs, group_outputs) = (input.channels / conv.groups, conv.channels / conv.groups);
+        let first_input = |channel: usize| channel.min(conv.channels - 1) / group_outputs * group_inputs;
+        let firsts = (0..conv.channels).step_by(PANEL);
+        let spans = firsts.clone().map(|first| first_input(first + PANEL - 1) - first_input(first));
+        let span = spans.max().unwrap_or(0) + group_inputs;
+        let inputs: Vec<_> = firsts.map(|first| first_input(first).min(input.channels - span)).collect();
+
+        // Where the taps of a row of the window touch, they are read as one.
+        let joined = if span == input.channels && across.dilation == 1 { across.size } else { 1 };
+        let steps = (joined * span * size).div_ceil(4);
+        let offsets = conv.sliding.tap_offsets(input, across.size / joined)?;
+        let panel_bytes = STEP + checked_bytes(&[offsets.len(), steps, STEP])?;
+        let mut weights = Buffer::zeroed(checked_bytes(&[conv.sets, inputs.len(), panel_bytes])?)?;
+
+        let places_for = |skipped: usize| {
+            Places::new(conv.depth(input), size, &|index| {
+                let (channel, tap) = (index / taps, index % taps);
+                tap / joined * (4 * steps / size) + tap % joined * span + skipped + channel
+            })
+        };
+        let (mut skipped, mut places) = (0, places_for(0)?);
+        for number in 0..conv.sets * conv.channels {
+            let (set, channel) = (number / conv.channels, number % conv.channels);
+            let skip = first_input(channel) - inputs[channel / PANEL];
+            if skip != skipped {
+                (skipped, places) = (skip, places_for(skip)?);
+            }
+            packer.pack(
+                number,
+                &places,
+                &mut weights[(set * inputs.len() + channel / PANEL) * panel_bytes..],
+            );
+        }
+        let float = input.storage == Storage::F32;
+        Ok(Panels {
+            name: match (float, taps) {
+                (false, 1) => "int matmul",
+                (false, _) => "int convolution",
+                (true, 1) => "float matmul",
+                (true, _) => "float convolution",
+            },
+            float,
+            starts: conv.sliding.starts(input)?,
+            taps: Offsets::new(offsets),
+            steps: Some(steps),
+            inputs: inputs.iter().map(|channel| channel * size).collect(),
+            weights,
+            panel_bytes,
+            sets: conv.sets,
+            channels: conv.channels,
+        })
+    }
+
+    fn depthwise(conv: &Conv, input: &Grid, packer: &mut Packer) -> Result<Panels> {
+        let (size, float) = (input.storage.size(), input.storage == Storage::F32);
+        let mut taps = conv.sliding.tap_offsets(input, conv.sliding.slides[1].size)?;
+        let places = Places::new(taps.len(), size, &|tap| tap)?;
+        // The spare tap of the last pair has a weight of zero.
+        taps.resize(taps.len().next_multiple_of(4 / size), 0);
+        let panel_bytes = STEP + checked_bytes(&[taps.len(), size, PANEL])?;
+        Ok(Panels {
+            name: if float { "float depthwise" } else { "int depthwise" },
+            float,
+            starts: conv.sliding.starts(input)?,
+            taps: Offsets::new(taps),
+            steps: None,
+            inputs: (0..conv.channels).step_by(PANEL).map(|channel| channel * size).collect(),
+            weights: pack_depthwise(conv, packer, &places, panel_bytes)?,
+            panel_bytes,
+            sets: 1,
+            channels: conv.channels,
+        })
+    }
+
+    /// Pixels at a time.
+    fn block(&self) -> usize {
+        let least = if self.inputs.len() * self.panel_bytes > CACHED_WEIGHTS { 16 * TILE } else { 4 * TILE };
+        (BLOCK_BYTES / (4 * self.channels)).next_multiple_of(TILE).max(least).min(self.starts.count())
+    }
+}
+
+fn pack_depthwise(conv: &Conv, packer: &mut Packer, places: &Places, panel_bytes: usize) -> Result<Buffer> {
+    let mut weights = Buffer::zeroed(checked_bytes(&[conv.channels.div_ceil(PANEL), panel_bytes])?)?;
+    for channel in 0..conv.channels {
+        packer.pack(channel, places, &mut weights[channel / PANEL * panel_bytes..]);
+    }
+    Ok(weights)
+}
+
+impl Layer for Panels {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn scratch_bytes(&self) -> usize {
+        self.block().saturating_mul(4 * self.channels)
+    }
+
+    fn run(&self, input: &[u8], scratch: &mut [u8], sink: &mut Sink) {
+        let (block, per_set, stride) = (self.block(), self.starts.count() / self.sets, 4 * self.channels);
+        let (mut first, last) = (0, self.inputs.len() - 1);
+        while first < self.starts.count() {
+            let set = first / per_set;
+            let pixels = first..(first + block).min((set + 1) * per_set);
+            // The last panel goes first, since it may spill into the first channels of the next pixel.
+            for turn in 0..last + 1 {
+                let index = if turn == 0 { last } else { turn - 1 };
+                let windows =
+                    Windows::new(&input[self.inputs[index]..], &self.starts, pixels.clone(), &self.taps);
+                let panel = &self.weights[(set * self.inputs.len() + index) * self.panel_bytes..];
+                let out = &mut scratch[index * STEP..];
+                match self.steps {
+                    Some(steps) => multiply(self.float, windows, steps, panel, out, stride),
+                    None => depthwise::any_window(self.float, windows, panel, out, stride),
+                }
+            }
+            sink.write(pixels.len(), scratch);
+            first = pixels.end;
+        }
+    }
+}
+
+/// The depthwise convolution of nearly every mobile network.
+struct Depthwise3x3 {
+    input: Grid,
+    slides: [Slide; 2],
+    weights: Buffer,
+}
+
+impl Depthwise3x3 {
+    fn new(conv: &Conv, input: &Grid, packer: &mut Packer) -> Result<Depthwise3x3> {
+        let places = Places::new(9, 2, &|tap| SLIDING_POSITIONS[tap] as usize)?;
+        let weights = pack_depthwise(conv, packer, &places, SLIDING_PANEL)?;
+        Ok(Depthwise3x3 { input: *input, slides: conv.sliding.slides, weights })
+    }
+
+    /// Pixels at a time: enough to pay for loading the weights, in equal parts of a row.
+    fn block(&self) -> usize {
+        let (width, most) = (self.slides[1].count, (2 * BLOCK_BYTES / (4 * self.input.channels)).max(16));
+        width.div_ceil(width.div_ceil(most))
+    }
+}
+
+impl Layer for Depthwise3x3 {
+    fn name(&self) -> &'static str {
+        "int depthwise 3×3"
+    }
+
+    fn scratch_bytes(&self) -> usize {
+        self.block().saturating_mul(4 * self.input.channels)
+    }
+
+    fn run(&self, input: &[u8], scratch: &mut [u8], sink: &mut Sink) {
+        let ([down, across], grid, block) = (self.slides, &self.input, self.block());
+        let (channels, skips, pitch) = (grid.channels, across.stride == 2, down.dilation * grid.row_bytes());
+        for row in 0..grid.images * down.count {
+            for x in (0..across.count).step_by(block) {
+                let start = grid.offset(row / down.count, down.start(row % down.count), across.start(x));
+                let pixels = block.min(across.count - x);
+                depthwise::slide(
+                    Row { pixels, channels, skips, pitch },
+                    &input[start..],
+                    &self.weights,
+                    scratch,
+                );
+                sink.write(pixels, scratch);
+            }
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! From a weight tensor to the panels that the kernels multiply by.
+
+use std::rc::Rc;
+
+use super::Conv;
+use super::sliding::list_for;
+use crate::backend::graph::Range;
+use crate::backend::kernels::Offsets;
+use crate::backend::kernels::copy::{centre, panel_offset, scatter};
+use crate::backend::kernels::lanes::{Resize, resize};
+use crate::backend::kernels::matmul::{PANEL, STEP};
+use crate::backend::memory::{Buffer, Grid, Storage, Transfer, strides};
+use crate::diagnostic::Result;
+use crate::ops::nn::ConvGeometry;
+use crate::tensor::{DType, Tensor};
+
+/// How to bring the weights into the order (set, output channel, input channel, taps).
+pub enum Filters {
+    Permuted(Rc<[usize]>),
+    Blocked(Box<ConvGeometry>),
+}
+
+impl Filters {
+    fn arrange(&self, weights: &Tensor) -> Result<Tensor> {
+        let weights = match weights.dtype() {
+            DType::Int8 | DType::UInt8 | DType::Float32 => weights.clone(),
+            _ => weights.cast(DType::Int16)?,
+        };
+        match self {
+            Filters::Blocked(geometry) => geometry.filters(&weights),
+            Filters::Permuted(axes) if axes.is_sorted() => Ok(weights),
+            Filters::Permuted(axes) => {
+                let steps = strides(weights.shape());
+                let (shape, steps): (Vec<_>, Vec<_>) =
+                    axes.iter().map(|&axis| (weights.shape()[axis], steps[axis])).unzip();
+                let transfer = Transfer::gather(&shape, &steps, 0, weights.dtype().size());
+                Tensor::build(weights.dtype(), &shape, |out| transfer.copy(weights.bytes(), out))
+            }
+        }
+    }
+}
+
+/// Where the elements of a filter go in a panel.
+pub struct Places {
+    offsets: Offsets,
+    /// The bytes that move together.
+    unit: usize,
+}
+
+impl Places {
+    /// `position` gives the place of each element, counted in elements of `size` bytes of one channel.
+    pub fn new(depth: usize, size: usize, position: &dyn Fn(usize) -> usize) -> Result<Places> {
+        let stays_paired =
+            |pair: usize| position(pair).is_multiple_of(2) && position(pair + 1) == position(pair) + 1;
+        let together = if size == 2 && depth.is_multiple_of(2) && (0..depth).step_by(2).all(stays_paired) {
+            2
+        } else {
+            1
+        };
+        let mut offsets = list_for(&[depth])?;
+        offsets.extend((0..depth).step_by(together).map(|index| panel_offset(position(index), size)));
+        Ok(Places { offsets: Offsets::new(offsets), unit: together * size })
+    }
+}
+
+/// Reads one filter at a time: the weights of one output channel.
+pub struct Packer<'a> {
+    conv: &'a Conv,
+    filters: Tensor,
+    bias: &'a [i32],
+    depth: usize,
+    bytes: Buffer,
+    /// The last filter read, as `f32` or as `i16` less its zero point.
+    filter: Buffer,
+}
+
+/// Of the weights of a filter.
+struct Sums {
+    plain: i32,
+    magnitudes: i32,
+}
+
+impl<'a> Packer<'a> {
+    pub fn new(conv: &'a Conv, input: &Grid, weights: &Tensor, bias: &'a [i32]) -> Result<Packer<'a>> {
+        let (filters, depth) = (conv.filters.arrange(weights)?, conv.depth(input));
+        let (bytes, filter) = (Buffer::zeroed(depth)?, Buffer::zeroed(depth * input.storage.size())?);
+        Ok(Packer { conv, filters, bias, depth, bytes, filter })
+    }
+
+    /// Filters are numbered through all sets.
+    fn read(&mut self, number: usize) -> Sums {
+        let size = self.depth * self.filters.dtype().size();
+        let weights = &self.filters.bytes()[number * size..][..size];
+        match Storage::of(self.filters.dtype()) {
+            Some(storage @ (Storage::U8 | Storage::I8)) => {
+                self.bytes[..size].copy_from_slice(weights);
+                let widen = if storage == Storage::U8 { Resize::U8ToI16 } else { Resize::I8ToI16 };
+                resize(widen, self.depth, &self.bytes, &mut self.filter);
+            }
+            _ => self.filter[..size].copy_from_slice(weights),
+        }
+        if self.filters.dtype().is_float() {
+            return Sums { plain: 0, magnitudes: 0 };
+        }
+        let (zeros, channels) = (&self.conv.weight_zeros, self.conv.channels);
+        let zero = zeros[number % channels / (channels / zeros.len())];
+        let (plain, magnitudes) = centre(zero, &mut self.filter[..2 * self.depth]);
+        Sums { plain, magnitudes }
+    }
+
+    fn bias(&self, number: usize) -> i32 {
+        self.bias[number % self.bias.len()]
+    }
+
+    /// Puts a filter in its lane of `panel`. The data's zero point goes into what the sums start from, so that
+    /// the kernels can multiply the data as it is.
+    pub fn pack(&mut self, number: usize, places: &Places, panel: &mut [u8]) {
+        let correction = self.read(number).plain.wrapping_mul(self.conv.data_zero);
+        let lane = 4 * (number % self.conv.channels % PANEL);
+        panel[lane..lane + 4].copy_from_slice(&self.bias(number).wrapping_sub(correction).to_le_bytes());
+        scatter(places.unit, &self.filter, &places.offsets, &mut panel[STEP + lane..]);
+    }
+
+    /// The greatest magnitude of a result, for any data in its range.
+    pub fn bound(&mut self) -> i64 {
+        if self.depth as i64 * self.conv.weight_range.magnitude() > Range::FULL.1 {
+            return i64::MAX;
+        }
+        let Range(least, greatest) = self.conv.data_range.shifted(-i64::from(self.conv.data_zero));
+        let channels = 0..self.conv.channels;
+        let bound = |channel: usize| {
+            let Sums { plain, magnitudes } = self.read(channel);
+            let positive = (i64::from(magnitudes) + i64::from(plain)) / 2;
+            let negative = i64::from(plain) - positive;
+            let sums = Range(positive * least + negative * greatest, positive * greatest + negative * least);
+            sums.shifted(self.bias(channel).into()).magnitude()
+        };
+        channels.map(bound).max().unwrap_or(0)
+    }
+}

@@ -1,0 +1,279 @@
+//! Integer 3×3 convolutions with fewer multiplications, and the same results to the last bit.
+//!
+//! A tile of inputs and each filter are transformed into points; each point is one matrix product over the
+//! channels; and the products are transformed back. Everything wraps modulo 2³², which is harmless as long as
+//! the transformed inputs and weights fit in `i16` and the true results survive the final division.
+
+use super::filters::{Packer, Places};
+use super::{Conv, Layer, Slide};
+use crate::backend::graph::Range;
+use crate::backend::kernels::matmul::{PANEL, STEP, TILE, multiply};
+use crate::backend::kernels::winograd::{Facts, Scheme, Spacing, Stage, Sweep, transform};
+use crate::backend::kernels::{Offsets, Windows};
+use crate::backend::memory::{Buffer, Grid, Storage, checked_bytes};
+use crate::backend::program::Sink;
+use crate::diagnostic::Result;
+
+/// The schemes that the shapes allow on each axis, with the largest tile first.
+pub fn schemes(conv: &Conv, input: &Grid) -> &'static [Scheme] {
+    let [down, across] = conv.sliding.slides;
+    let suits = input.storage == Storage::I16
+        && conv.groups == 1
+        && [down, across].iter().all(|slide| (slide.size, slide.dilation) == (3, 1))
+        && [input.channels, conv.channels].iter().all(|channels| channels.is_multiple_of(PANEL));
+    match (suits, down.stride, across.stride) {
+        (true, 1, 1) => &[Scheme::Four, Scheme::Two],
+        (true, 2, 2) => &[Scheme::Strided],
+        _ => &[],
+    }
+}
+
+/// The cheapest pair of schemes that is exact for these weights, if it beats the direct way.
+pub fn choose(conv: &Conv, input: &Grid, packer: &mut Packer) -> Option<[Scheme; 2]> {
+    let ([down, across], schemes) = (conv.sliding.slides, schemes(conv, input));
+    let direct = cycles(conv, input, input.images * down.count * across.count, 9, false);
+    let mut pairs = Vec::new();
+    for pair in schemes.iter().flat_map(|&down| schemes.iter().map(move |&across| [down, across])) {
+        let [a, b] = pair.map(Scheme::facts);
+        let tiles = input.images * down.count.div_ceil(a.results) * across.count.div_ceil(b.results);
+        let fits = |range: Range, gain: i64| range.magnitude() * gain <= Range::I16.1;
+        if fits(conv.data_range, a.input_gain * b.input_gain)
+            && fits(conv.weight_range, a.weight_gain * b.weight_gain)
+        {
+            pairs.push((cycles(conv, input, tiles, a.points * b.points, true), pair));
+        }
+    }
+    pairs.retain(|&(cycles, _)| cycles < direct);
+    let bound = if pairs.is_empty() { 0 } else { packer.bound() };
+    let survives =
+        |[a, b]: [Scheme; 2]| bound < 1 << (31 - (a.facts().scale * b.facts().scale).trailing_zeros());
+    pairs
+        .into_iter()
+        .filter(|&(_, pair)| survives(pair))
+        .min_by_key(|&(cycles, _)| cycles)
+        .map(|(_, pair)| pair)
+}
+
+/// A rough cost, measured on x86: products, transforms, and fetching the weights from memory.
+fn cycles(conv: &Conv, input: &Grid, tiles: usize, points: usize, transforms: bool) -> u64 {
+    let (inputs, outputs, tiles) = (input.channels as u64, conv.channels as u64, tiles as u64);
+    let per_point = inputs * outputs / 12 + if transforms { inputs / 2 + outputs + 8 } else { 0 };
+    points as u64 * (tiles * per_point + inputs * outputs / 3)
+}
+
+struct Winograd {
+    input: Grid,
+    slides: [Slide; 2],
+    schemes: [Scheme; 2],
+    channels: usize,
+    /// Tiles down an image, and across it.
+    tiles: [usize; 2],
+    /// Rows of tiles at a time.
+    block: usize,
+    /// Where each tile of a block is in a plane of transformed inputs.
+    starts: Offsets,
+    one_tap: Offsets,
+    /// For each point, the panels of all channels.
+    weights: Buffer,
+    sizes: Sizes,
+}
+
+/// Of the pieces of scratch memory, in bytes.
+#[derive(Clone, Copy)]
+struct Sizes {
+    /// A row of inputs under a row of tiles.
+    input_line: usize,
+    /// One point of every tile in a block.
+    input_plane: usize,
+    product_plane: usize,
+    /// One point of every tile in a row.
+    product_line: usize,
+    total: usize,
+}
+
+/// Keeps planes that are read together from falling into the same cache sets.
+const STAGGER: usize = 192;
+
+pub fn prepare(
+    conv: &Conv,
+    input: &Grid,
+    schemes: [Scheme; 2],
+    packer: &mut Packer,
+) -> Result<Box<dyn Layer>> {
+    let (slides, [down, across]) = (conv.sliding.slides, schemes.map(Scheme::facts));
+    let tiles = [slides[0].count.div_ceil(down.results), slides[1].count.div_ceil(across.results)];
+    let block = rows_per_block(input.images * tiles[0], tiles[1], input.channels * conv.channels);
+    let columns = (tiles[1] - 1) * across.results * slides[1].stride + across.points;
+    let (points, product_line) = (down.points * across.points, checked_bytes(&[tiles[1], conv.channels, 4])?);
+    let mut sizes = Sizes {
+        input_line: columns * input.pixel_bytes(),
+        input_plane: checked_bytes(&[block, tiles[1], input.pixel_bytes()])? + STAGGER,
+        product_plane: checked_bytes(&[block, product_line])? + STAGGER,
+        product_line,
+        total: 0,
+    };
+    let lines = checked_bytes(&[down.points, sizes.input_line])?.max(checked_bytes(&[points, product_line])?);
+    sizes.total = checked_bytes(&[points, sizes.input_plane + sizes.product_plane])? + lines;
+    Ok(Box::new(Winograd {
+        input: *input,
+        slides,
+        schemes,
+        channels: conv.channels,
+        tiles,
+        block,
+        starts: Offsets::new((0..block * tiles[1]).map(|tile| (tile * input.pixel_bytes()) as u32).collect()),
+        one_tap: Offsets::new(vec![0]),
+        weights: pack(conv, input, schemes, packer)?,
+        sizes,
+    }))
+}
+
+/// Few rows keep the planes in the cache, but each block fetches all the weights, and wastes part of a `TILE`.
+fn rows_per_block(rows: usize, across: usize, weights_per_point: usize) -> usize {
+    let wanted = if weights_per_point > 64 * 64 { 16 * TILE } else { 6 * TILE };
+    let least = wanted.div_ceil(across);
+    let block = (least..least + 2).find(|rows| (rows * across).is_multiple_of(TILE)).unwrap_or(least);
+    block.min(rows)
+}
+
+fn pack(conv: &Conv, input: &Grid, schemes: [Scheme; 2], packer: &mut Packer) -> Result<Buffer> {
+    let [down, across] = schemes.map(Scheme::facts);
+    let tap_bytes = checked_bytes(&[input.channels / 2, STEP])?;
+    let point_bytes = checked_bytes(&[conv.channels / PANEL, STEP + tap_bytes])?;
+    let mut weights = Buffer::zeroed(checked_bytes(&[down.points, across.points, point_bytes])?)?;
+    let (mut plain, mut halfway) =
+        (Buffer::zeroed(STEP + 9 * tap_bytes)?, Buffer::zeroed(3 * across.points * tap_bytes)?);
+    let places = Places::new(9 * input.channels, 2, &|index| index % 9 * input.channels + index / 9)?;
+    for panel in 0..conv.channels / PANEL {
+        (panel * PANEL..(panel + 1) * PANEL).for_each(|channel| packer.pack(channel, &places, &mut plain));
+        let start = panel * (STEP + tap_bytes);
+        let rows = Sweep {
+            from: Spacing { point: tap_bytes, run: 3 * tap_bytes },
+            to: Spacing { point: tap_bytes, run: across.points * tap_bytes },
+            runs: 3,
+            bytes: tap_bytes,
+        };
+        transform(schemes[1], Stage::Weights, &rows, &plain[STEP..], &mut halfway);
+        let columns = Sweep {
+            from: Spacing { point: across.points * tap_bytes, run: tap_bytes },
+            to: Spacing { point: across.points * point_bytes, run: point_bytes },
+            runs: across.points,
+            bytes: tap_bytes,
+        };
+        transform(schemes[0], Stage::Weights, &columns, &halfway, &mut weights[start + STEP..]);
+
+        // The point (1, 1) counts equally towards every result, so it carries the bias.
+        let bias = &mut weights[(across.points + 1) * point_bytes + start..][..STEP];
+        for (to, from) in bias.as_chunks_mut::<4>().0.iter_mut().zip(plain.as_chunks::<4>().0) {
+            *to = i32::from_le_bytes(*from).wrapping_mul(down.unit * across.unit).to_le_bytes();
+        }
+    }
+    Ok(weights)
+}
+
+impl Winograd {
+    fn facts(&self) -> [&'static Facts; 2] {
+        self.schemes.map(Scheme::facts)
+    }
+
+    /// Transforms the row of tiles numbered `row`, into the start of each plane.
+    fn transform_inputs(&self, input: &[u8], row: usize, lines: &mut [u8], planes: &mut [u8]) {
+        let ([down, across], Sizes { input_line, input_plane, .. }) = (self.facts(), self.sizes);
+        let (image, y) = (row / self.tiles[0], self.slides[0].start(row % self.tiles[0] * down.results));
+        let columns = Sweep {
+            from: Spacing { point: self.input.row_bytes(), run: 0 },
+            to: Spacing { point: input_line, run: 0 },
+            runs: 1,
+            bytes: input_line,
+        };
+        let start = self.input.offset(image, y, self.slides[1].start(0));
+        transform(self.schemes[0], Stage::Inputs, &columns, &input[start..], lines);
+        let pixel = self.input.pixel_bytes();
+        let rows = Sweep {
+            from: Spacing { point: pixel, run: across.results * self.slides[1].stride * pixel },
+            to: Spacing { point: input_plane, run: pixel },
+            runs: self.tiles[1],
+            bytes: pixel,
+        };
+        for line in 0..down.points {
+            let planes = &mut planes[line * across.points * input_plane..];
+            transform(self.schemes[1], Stage::Inputs, &rows, &lines[line * input_line..], planes);
+        }
+    }
+
+    fn multiply(&self, tiles: usize, inputs: &[u8], products: &mut [u8]) {
+        let ([down, across], steps) = (self.facts(), self.input.channels / 2);
+        let mut panel = &self.weights[..];
+        for point in 0..down.points * across.points {
+            let windows = Windows::new(
+                &inputs[point * self.sizes.input_plane..],
+                &self.starts,
+                0..tiles,
+                &self.one_tap,
+            );
+            for index in 0..self.channels / PANEL {
+                let out = &mut products[point * self.sizes.product_plane + index * STEP..];
+                multiply(false, windows, steps, panel, out, 4 * self.channels);
+                panel = &panel[(steps + 1) * STEP..];
+            }
+        }
+    }
+
+    /// Transforms the row of tiles at the start of each plane, which is numbered `row`, and writes its pixels.
+    fn write_results(&self, planes: &[u8], row: usize, lines: &mut [u8], sink: &mut Sink) {
+        let ([down, across], Sizes { product_plane, product_line, .. }) = (self.facts(), self.sizes);
+        let columns = Sweep {
+            from: Spacing { point: across.points * product_plane, run: product_plane },
+            to: Spacing { point: across.points * product_line, run: product_line },
+            runs: across.points,
+            bytes: product_line,
+        };
+        transform(self.schemes[0], Stage::Products, &columns, planes, lines);
+        let (lines, results) = lines.split_at_mut(down.results * across.points * product_line);
+        let pixel = 4 * self.channels;
+        let rows = Sweep {
+            from: Spacing { point: product_line, run: pixel },
+            to: Spacing { point: pixel, run: across.results * pixel },
+            runs: self.tiles[1],
+            bytes: pixel,
+        };
+        for y in 0..down.results.min(self.slides[0].count - row % self.tiles[0] * down.results) {
+            let stage = Stage::Results(down.scale * across.scale);
+            transform(self.schemes[1], stage, &rows, &lines[y * across.points * product_line..], results);
+            sink.write(self.slides[1].count, results);
+        }
+    }
+}
+
+impl Layer for Winograd {
+    fn name(&self) -> &'static str {
+        match self.schemes {
+            [Scheme::Four, Scheme::Four] => "int Winograd 4×4",
+            [Scheme::Four, _] => "int Winograd 4×2",
+            [_, Scheme::Four] => "int Winograd 2×4",
+            [Scheme::Two, _] => "int Winograd 2×2",
+            [Scheme::Strided, _] => "int Winograd, strided",
+        }
+    }
+
+    fn scratch_bytes(&self) -> usize {
+        self.sizes.total
+    }
+
+    fn run(&self, input: &[u8], scratch: &mut [u8], sink: &mut Sink) {
+        let ([down, across], all_rows) = (self.facts(), self.input.images * self.tiles[0]);
+        let (inputs, scratch) = scratch.split_at_mut(down.points * across.points * self.sizes.input_plane);
+        let (products, lines) = scratch.split_at_mut(down.points * across.points * self.sizes.product_plane);
+        for first in (0..all_rows).step_by(self.block) {
+            let rows = self.block.min(all_rows - first);
+            for row in 0..rows {
+                let planes = &mut inputs[row * self.tiles[1] * self.input.pixel_bytes()..];
+                self.transform_inputs(input, first + row, lines, planes);
+            }
+            self.multiply(rows * self.tiles[1], inputs, products);
+            for row in 0..rows {
+                self.write_results(&products[row * self.sizes.product_line..], first + row, lines, sink);
+            }
+        }
+    }
+}

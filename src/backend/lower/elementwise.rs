@@ -1,0 +1,216 @@
+//! Plain arithmetic, with broadcasting.
+
+use super::{Call, Lowering, View, lane, permuted, plain_order};
+use crate::backend::graph::{Kind, NodeId, Range};
+use crate::backend::kernels::lanes::{Binary, Unary};
+use crate::backend::memory::Storage;
+use crate::ops::normalize_axis;
+use crate::tensor::DType;
+
+impl Lowering<'_> {
+    pub(super) fn elementwise(&mut self, call: &Call) -> Option<View> {
+        let view = match call.op {
+            "cast" | "cast_like" => self.cast(call),
+            "nn.bias_add" | "nn.prelu" => self.with_vector(call),
+            _ if call.args.len() == 2 => self.binary(call),
+            _ => self.unary(call),
+        }?;
+        Some(view.with(self.build.wrap(view.node, call.dtype)))
+    }
+
+    fn cast(&mut self, call: &Call) -> Option<View> {
+        let view = self.view(call.args[0])?;
+        let (x, nodes) = (view.node, &self.build.nodes);
+        Some(view.with(match (nodes[x].is_float(), call.is_float()) {
+            (false, true) => self.build.unary(Unary::ToFloat, x),
+            // Out of range, the reference wraps where SIMD saturates.
+            (true, false) => {
+                let (_, [least, greatest]) = nodes[x].float_clamp(nodes)?;
+                let range = Some(Range(least as i64, greatest as i64))
+                    .filter(|range| range.is_within(Range::FULL))?;
+                self.build.truncate(x, range)
+            }
+            _ => x,
+        }))
+    }
+
+    fn unary(&mut self, call: &Call) -> Option<View> {
+        let &[data] = call.args else { return None };
+        let view = self.view(data)?;
+        let node =
+            if call.is_float() { self.float_unary(call, view.node) } else { self.int_unary(call, view.node) };
+        Some(view.with(node?))
+    }
+
+    fn int_unary(&mut self, call: &Call, x: NodeId) -> Option<NodeId> {
+        let build = &mut self.build;
+        Some(match call.op {
+            "nn.relu" => build.with_ints(Binary::Max, x, &[0]),
+            "negative" => build.with_ints(Binary::Multiply, x, &[-1]),
+            "clip" => {
+                let [least, greatest] = ["a_min", "a_max"].map(|name| call.attrs.float(name) as i64);
+                let overlaps = least <= Range::FULL.1 && greatest >= Range::FULL.0;
+                build.clamp(x, overlaps.then_some(Range(least, greatest.max(least)))?)
+            }
+            _ => return None,
+        })
+    }
+
+    fn float_unary(&mut self, call: &Call, x: NodeId) -> Option<NodeId> {
+        let (build, attr) = (&mut self.build, |name| call.attrs.float(name) as f32);
+        Some(match call.op {
+            "nn.relu" => build.with_floats(Binary::FloatMax, x, &[0.0]),
+            "nn.leaky_relu" => build.with_floats(Binary::FloatLeak, x, &[attr("alpha")]),
+            "negative" => build.with_floats(Binary::FloatMultiply, x, &[-1.0]),
+            "clip" => build.clamp_floats(x, attr("a_min"), attr("a_max")),
+            "round" => build.unary(Unary::Round, x),
+            "floor" => build.unary(Unary::Floor, x),
+            "ceil" => build.unary(Unary::Ceil, x),
+            "sqrt" => build.unary(Unary::Sqrt, x),
+            "exp" => build.unary(Unary::Exp, x),
+            "abs" => {
+                let negated = build.with_floats(Binary::FloatMultiply, x, &[-1.0]);
+                let greater = build.binary(Binary::FloatMax, x, negated);
+                // Turns -0 into 0.
+                build.with_floats(Binary::FloatAdd, greater, &[0.0])
+            }
+            "rsqrt" => {
+                let root = build.unary(Unary::Sqrt, x);
+                self.reciprocal(root)
+            }
+            "sigmoid" => {
+                let negated = build.with_floats(Binary::FloatMultiply, x, &[-1.0]);
+                let power = build.unary(Unary::Exp, negated);
+                let sum = build.with_floats(Binary::FloatAdd, power, &[1.0]);
+                self.reciprocal(sum)
+            }
+            _ => return None,
+        })
+    }
+
+    fn reciprocal(&mut self, x: NodeId) -> NodeId {
+        let one = self.build.known(&self.build.shape(x), &[1f32.to_bits() as i32], true);
+        self.build.binary(Binary::FloatDivide, one, x)
+    }
+
+    fn binary(&mut self, call: &Call) -> Option<View> {
+        let (int, float) = match call.op {
+            "add" => (Binary::Add, Binary::FloatAdd),
+            "subtract" => (Binary::Subtract, Binary::FloatSubtract),
+            "multiply" => (Binary::Multiply, Binary::FloatMultiply),
+            "divide" => (Binary::Divide, Binary::FloatDivide),
+            "minimum" => (Binary::Min, Binary::FloatMin),
+            "maximum" => (Binary::Max, Binary::FloatMax),
+            "left_shift" | "right_shift" if !call.is_float() => return self.shift(call),
+            _ => return None,
+        };
+        let (left, right) = self.pair(call)?;
+        Some(left.with(self.build.binary(if call.is_float() { float } else { int }, left.node, right)))
+    }
+
+    fn shift(&mut self, call: &Call) -> Option<View> {
+        let (left, right) = self.pair(call)?;
+        let counts = self.build.nodes[right].known()?.clone();
+        self.build.range(right).is_within(Range(0, 31)).then_some(())?;
+        Some(left.with(match (call.op, &counts[..]) {
+            ("left_shift", _) => {
+                let powers: Vec<i32> = counts.iter().map(|count| 1 << count).collect();
+                self.build.with_ints(Binary::Multiply, left.node, &powers)
+            }
+            (_, &[count]) => self.build.unary(Unary::ShiftRight(count as u32), left.node),
+            _ => return None,
+        }))
+    }
+
+    /// The first two arguments, broadcast to the result, in the order of one that is already so large.
+    pub(super) fn pair(&mut self, call: &Call) -> Option<(View, NodeId)> {
+        let whole = call.args[..2].iter().filter(|&&arg| self.shape(arg).as_ref() == Some(&call.shape));
+        let made = whole.filter_map(|&arg| self.forms[arg].views.first());
+        let plain = plain_order(call.shape.len());
+        let order = made.map(|view| view.order.clone()).find(|order| *order != plain).unwrap_or(plain);
+        let left = self.broadcast(call.args[0], &call.shape, &order)?;
+        let right = self.broadcast(call.args[1], &call.shape, &order)?;
+        Some((View { node: left, order }, right))
+    }
+
+    /// The entry spread over `shape`, as lanes in `order`.
+    pub(super) fn broadcast(&mut self, entry: usize, shape: &[usize], order: &[usize]) -> Option<NodeId> {
+        let own = self.shape(entry)?;
+        let missing = shape.len().checked_sub(own.len())?;
+        let varies = |axis: usize| axis >= missing && own[axis - missing] > 1;
+        let target = permuted(shape, order);
+        let is_whole = own == shape;
+        if !order.iter().rev().skip(1).any(|&axis| varies(axis))
+            && (!is_whole || self.constant(entry).is_some())
+        {
+            return self.per_channel(entry, &target);
+        }
+        if is_whole {
+            return self.arranged(entry, order);
+        }
+        let view = self.view(entry)?;
+        let steps = self.steps(&view);
+        let steps: Vec<_> =
+            order.iter().map(|&axis| if varies(axis) { steps[axis - missing] } else { 0 }).collect();
+        Some(self.build.gather(view.node, &target, &steps, 0, &target))
+    }
+
+    /// An entry that has one element, or one for each channel of `shape`, as an operand of that shape.
+    fn per_channel(&mut self, entry: usize, shape: &[usize]) -> Option<NodeId> {
+        let float = Storage::of(self.dtype(entry)?)? == Storage::F32;
+        if let Some(constant) = self.constant(entry) {
+            let lanes: Vec<_> = (0..constant.len()).map(|index| lane(constant, index)).collect();
+            return Some(self.build.known(shape, &lanes, float));
+        }
+        let (range, value) = (self.range(entry).filter(|_| !float), self.value(entry));
+        Some(self.build.lanes(Kind::PerChannel, &[value], shape, range))
+    }
+
+    /// The data with the attribute `axis` last.
+    fn along_axis(&mut self, call: &Call) -> Option<View> {
+        self.along(call.args[0], Some(normalize_axis(call.attrs.int("axis"), call.shape.len()).ok()?))
+    }
+
+    fn with_vector(&mut self, call: &Call) -> Option<View> {
+        let op = match (call.op, call.is_float()) {
+            ("nn.bias_add", false) => Binary::Add,
+            ("nn.bias_add", true) => Binary::FloatAdd,
+            (_, true) => Binary::FloatLeak,
+            _ => return None,
+        };
+        let view = self.along_axis(call)?;
+        let vector = self.per_channel(call.args[1], &self.build.shape(view.node))?;
+        Some(view.with(self.build.binary(op, view.node, vector)))
+    }
+
+    /// `(data - mean) * (gamma / sqrt(variance + epsilon)) + beta`
+    pub(super) fn batch_norm(&mut self, call: &Call) -> Option<View> {
+        let &[_, gamma, beta, mean, variance] = call.args else { return None };
+        (call.dtype == DType::Float32).then_some(())?;
+        let view = self.along_axis(call)?;
+        let (shape, channels) = (self.build.shape(view.node), self.shape(variance)?);
+
+        let variance = self.view(variance)?.node;
+        let padded =
+            self.build.with_floats(Binary::FloatAdd, variance, &[call.attrs.float("epsilon") as f32]);
+        let deviation = self.build.unary(Unary::Sqrt, padded);
+        let factor = if call.attrs.flag("scale") {
+            let gamma = self.view(gamma)?.node;
+            self.build.binary(Binary::FloatDivide, gamma, deviation)
+        } else {
+            self.reciprocal(deviation)
+        };
+        let factor = self.build.stored(factor, Storage::F32);
+        let factor = self.build.value(Kind::Export(call.dtype), &[factor], &channels);
+        let factor = self.build.lanes(Kind::PerChannel, &[factor], &shape, None);
+
+        let mean = self.per_channel(mean, &shape)?;
+        let centred = self.build.binary(Binary::FloatSubtract, view.node, mean);
+        let mut node = self.build.binary(Binary::FloatMultiply, centred, factor);
+        if call.attrs.flag("center") {
+            let beta = self.per_channel(beta, &shape)?;
+            node = self.build.binary(Binary::FloatAdd, node, beta);
+        }
+        Some(view.with(node))
+    }
+}

@@ -1,0 +1,153 @@
+//! Operators that only move elements. A transposition costs nothing until someone needs the other order.
+
+use super::{Call, Lowering, View, inverse, lane, order_in, permuted, plain_order};
+use crate::backend::flatten::Form;
+use crate::backend::graph::{Kind, NodeId, Range};
+use crate::backend::kernels::copy::Axis;
+use crate::backend::memory::{Storage, Transfer, strides};
+use crate::ir::{Attrs, Type};
+use crate::ops::nn::pairs;
+use crate::ops::tensor::permutation;
+use crate::ops::{Layout, normalize_axis};
+
+pub(super) fn is_reshape(op: &str) -> bool {
+    matches!(op, "reshape" | "contrib_reverse_reshape" | "expand_dims" | "squeeze" | "nn.batch_flatten")
+}
+
+/// Constant padding, by a pair of widths for each axis.
+pub(super) struct Padding {
+    pub data: usize,
+    pub widths: Vec<[usize; 2]>,
+    pub element: i32,
+}
+
+impl Lowering<'_> {
+    pub(super) fn movement(&mut self, call: &Call) -> Option<View> {
+        let rank = call.shape.len();
+        match call.op {
+            // A value is reshaped for free.
+            op if is_reshape(op) && !self.forms[call.args[0]].views.is_empty() => {
+                let view = self.view(call.args[0])?;
+                let node = self.build.gather(
+                    view.node,
+                    &self.shape(call.args[0])?,
+                    &self.steps(&view),
+                    0,
+                    &call.shape,
+                );
+                Some(View { node, order: plain_order(rank) })
+            }
+            "transpose" => self.transposed(call.args[0], &permutation(call.attrs, rank).ok()?),
+            "layout_transform" => {
+                let target = call.attrs.str("dst_layout");
+                let axes = order_in(&Layout::parse(call.attrs.str("src_layout")).ok()?, target)?;
+                self.transposed(call.args[0], &axes)
+            }
+            "broadcast_to" | "broadcast_to_like" => {
+                let made = self.forms[call.args[0]].views.first().filter(|view| view.order.len() == rank);
+                let order = made.map_or_else(|| plain_order(rank), |view| view.order.clone());
+                Some(View { node: self.broadcast(call.args[0], &call.shape, &order)?, order })
+            }
+            "repeat" => self.repeated(call),
+            "nn.upsampling"
+                if call.attrs.str("method") == "nearest_neighbor" && !call.attrs.flag("align_corners") =>
+            {
+                let whole = ["scale_h", "scale_w"].iter().all(|name| call.attrs.float(name).fract() == 0.0);
+                whole.then(|| self.repeated(call))?
+            }
+            "concatenate" => {
+                let tuple = &self.flat.entries[call.args[0]];
+                let parts = matches!(tuple.form, Form::Tuple).then(|| self.in_one_order(&tuple.args))??;
+                self.join(call, &parts)
+            }
+            "nn.pad" => self.pad(call),
+            _ => None,
+        }
+    }
+
+    fn transposed(&mut self, entry: usize, axes: &[usize]) -> Option<View> {
+        let view = self.view(entry).filter(|view| view.order.len() == axes.len())?;
+        Some(View { node: view.node, order: permuted(&inverse(axes), &view.order).into() })
+    }
+
+    /// Repeats each element along every axis that grows.
+    fn repeated(&mut self, call: &Call) -> Option<View> {
+        let view = self.view(call.args[0]).filter(|view| view.order.len() == call.shape.len())?;
+        let (own, shape) = (self.build.shape(view.node), permuted(&call.shape, &view.order));
+        let counts: Vec<_> = own.iter().zip(&shape).flat_map(|(&own, size)| [own, size / own]).collect();
+        let steps: Vec<_> = strides(&own).into_iter().flat_map(|step| [step, 0]).collect();
+        Some(view.with(self.build.gather(view.node, &counts, &steps, 0, &shape)))
+    }
+
+    pub(super) fn split(&mut self, call: &Call, parts: &Type, field: usize) -> Option<View> {
+        let axis = normalize_axis(call.attrs.int("axis"), call.shape.len()).ok()?;
+        let size = |part: &Type| usize::try_from(part.as_tensor()?.shape.get(axis)?.known()?).ok();
+        let sizes: Vec<_> = parts.parts().map(size).collect::<Option<_>>()?;
+        let total = sizes.iter().try_fold(0usize, |total, &size| total.checked_add(size))?;
+        (total == self.shape(call.args[0])?[axis]).then_some(())?;
+        let view = self.view(call.args[0])?;
+        let (shape, start) = (permuted(&call.shape, &view.order), sizes[..field].iter().sum::<usize>());
+        let steps = strides(&self.build.shape(view.node));
+        Some(view.with(self.build.gather(view.node, &shape, &steps, start * self.steps(&view)[axis], &shape)))
+    }
+
+    /// All entries as lanes, in the order that most of the work so far has.
+    pub(super) fn in_one_order(&mut self, entries: &[usize]) -> Option<Vec<View>> {
+        let made = entries.iter().find(|&&entry| !self.forms[entry].views.is_empty());
+        let first = self.view(*made.or(entries.first())?)?;
+        entries.iter().map(|&entry| Some(first.with(self.arranged(entry, &first.order)?))).collect()
+    }
+
+    /// Concatenates along the attribute `axis`.
+    pub(super) fn join(&mut self, call: &Call, parts: &[View]) -> Option<View> {
+        let axis = inverse(&parts[0].order)[normalize_axis(call.attrs.int("axis"), call.shape.len()).ok()?];
+        let shape = permuted(&call.shape, &parts[0].order);
+        let (step, mut end) = (strides(&shape)[axis], 0);
+        let place = |part: &View| {
+            let start = end;
+            end += step * self.build.shape(part.node)[axis];
+            (part.node, start)
+        };
+        let placed: Vec<_> = parts.iter().map(place).collect();
+        Some(parts[0].with(self.assemble(call, &shape, &placed, None)))
+    }
+
+    pub(super) fn padding(&self, args: &[usize], attrs: &Attrs) -> Option<Padding> {
+        (attrs.str("pad_mode") == "constant").then_some(())?;
+        let (data, ty) = (args[0], self.ty(args[0])?);
+        let width = |[before, after]: [i64; 2]| Some([before.try_into().ok()?, after.try_into().ok()?]);
+        let widths =
+            pairs(attrs, "pad_width", ty.rank()).ok()?.into_iter().map(width).collect::<Option<_>>()?;
+        Some(Padding { data, widths, element: lane(&self.constant(args[1])?.cast(ty.dtype).ok()?, 0) })
+    }
+
+    fn pad(&mut self, call: &Call) -> Option<View> {
+        let Padding { data, widths, element } = self.padding(call.args, call.attrs)?;
+        let view = self.view(data)?;
+        let shape = permuted(&call.shape, &view.order);
+        let start = view.order.iter().zip(strides(&shape)).map(|(&axis, step)| widths[axis][0] * step).sum();
+        Some(view.with(self.assemble(call, &shape, &[(view.node, start)], Some(element))))
+    }
+
+    /// A tensor of `shape` with each part at its start.
+    fn assemble(
+        &mut self,
+        call: &Call,
+        shape: &[usize],
+        parts: &[(NodeId, usize)],
+        background: Option<i32>,
+    ) -> NodeId {
+        let ends = parts.iter().map(|&(part, _)| self.build.range(part)).flat_map(|range| [range.0, range.1]);
+        let range = Range::spanning(ends.chain(background.map(i64::from)));
+        let storage = if call.is_float() { Storage::F32 } else { range.storage() };
+        let (mut inputs, mut transfers) = (Vec::new(), Vec::new());
+        for &(part, start) in parts {
+            let own = self.build.shape(part);
+            let axis = |((&count, from), to)| Axis { count, from, to };
+            let axes: Vec<_> = own.iter().zip(strides(&own)).zip(strides(shape)).map(axis).collect();
+            transfers.push(Transfer::new(&axes, [0, start], storage.size()));
+            inputs.push(self.build.stored(part, storage));
+        }
+        self.build.add(Kind::Assemble(transfers, background), &inputs, shape, storage, range)
+    }
+}

@@ -1,0 +1,148 @@
+//! Pools, and the reductions that are pools or products in disguise.
+
+use std::rc::Rc;
+
+use super::{Call, Lowering, View, inverse, permuted, plain_order};
+use crate::backend::graph::{Kind, NodeId, Range};
+use crate::backend::kernels::lanes::{Binary, Unary};
+use crate::backend::kernels::reduce::Reduction;
+use crate::backend::layers::{Pool, Slide, Sliding};
+use crate::backend::memory::{Grid, Storage, strides};
+use crate::ops::nn::PoolGeometry;
+use crate::ops::qnn::Requantize;
+use crate::ops::tensor::reduced_axes;
+use crate::tensor::{DType, Tensor};
+
+impl Lowering<'_> {
+    pub(super) fn pool(&mut self, call: &Call) -> Option<View> {
+        match call.op {
+            "sum" | "mean" => self.reduction(call),
+            op if op.ends_with("_pool1d") || op.ends_with("_pool2d") => self.windows(call),
+            _ => None,
+        }
+    }
+
+    fn windows(&mut self, call: &Call) -> Option<View> {
+        let geometry = PoolGeometry::new(call.op, self.ty(call.args[0])?, call.attrs).ok()?;
+        let others: Vec<_> = (0..call.shape.len()).filter(|axis| !geometry.axes.contains(axis)).collect();
+        let [batch, channels] = others[..] else { return None };
+        let order: Rc<[_]> = [&[batch], &geometry.axes[..], &[channels]].concat().into();
+        let (input, output) =
+            (permuted(&self.shape(call.args[0])?, &geometry.axes), permuted(&call.shape, &geometry.axes));
+        let mut slides = match geometry.windows[..] {
+            [] => Slide::tiling(&input, &output),
+            _ => Slide::along(&geometry.windows, &output),
+        }?;
+        let shape = permuted(&call.shape, &order);
+
+        let padded =
+            call.op.starts_with("nn.").then(|| self.absorb_padding(call.args[0], &order, &mut slides));
+        let (data, outside) = match padded.flatten() {
+            Some(padded) => padded,
+            None if !call.op.contains("max") => (call.args[0], 0),
+            None if call.is_float() => (call.args[0], f32::MIN.to_bits() as i32),
+            None => (call.args[0], Range::of(call.dtype).0 as i32),
+        };
+        let (mut x, sliding) = (self.arranged(data, &order)?, Sliding { slides, outside });
+        if call.op.contains("max") {
+            return Some(View { node: self.add_pool(x, sliding, true, &shape)?, order });
+        }
+
+        let mut dtype = call.dtype;
+        if call.op == "qnn.avg_pool2d" {
+            let (input, output) = (self.quantization(call, 1)?, self.quantization(call, 3)?);
+            dtype = DType::Int32;
+            x = self.requantize(x, &Requantize::plain(input, output, dtype).ok()?, input)?;
+        }
+        let sum = self.add_pool(x, sliding, false, &shape)?;
+        let (sum, divisors) =
+            (self.build.wrap(sum, dtype), self.divisors(&geometry, &output, dtype, &shape)?);
+        let mean = self.build.binary(
+            if call.is_float() { Binary::FloatDivide } else { Binary::Divide },
+            sum,
+            divisors,
+        );
+        Some(View { node: self.build.clamp(mean, Range::of(call.dtype)), order })
+    }
+
+    /// What each sum of an average pool is divided by.
+    fn divisors(
+        &mut self,
+        geometry: &PoolGeometry,
+        output: &[usize],
+        dtype: DType,
+        shape: &[usize],
+    ) -> Option<NodeId> {
+        let steps = strides(output);
+        let count = |index: usize| {
+            let factor = |axis: usize| geometry.covered(axis, index / steps[axis] % output[axis]).divisor;
+            (0..output.len()).map(factor).product::<i64>().max(1)
+        };
+        let float = dtype.is_float();
+        let counts = Tensor::from_int_fn(DType::Int32, output, |index| count(index).into()).ok()?;
+        let range = Range::spanning(counts.ints());
+        // An adaptive pool counts in the dtype of the data.
+        (!geometry.windows.is_empty() || range.is_within(Range::of(dtype))).then_some(())?;
+        let node = if range.0 == range.1 {
+            self.build.known(shape, &[range.0 as i32], false)
+        } else {
+            let counts = self.build.value(Kind::Constant(counts.into()), &[], output);
+            let counts = self.build.add(Kind::Import, &[counts], output, Storage::I32, range);
+            self.build.gather(counts, shape, &[&[0], &steps[..], &[0]].concat(), 0, shape)
+        };
+        Some(if float { self.build.unary(Unary::ToFloat, node) } else { node })
+    }
+
+    fn add_pool(&mut self, x: NodeId, sliding: Sliding, maximum: bool, shape: &[usize]) -> Option<NodeId> {
+        let mut grid = Grid::new(&self.build.shape(x), Storage::F32);
+        grid.border = sliding.border(&grid);
+        grid.bytes().ok()?;
+        let outside = sliding.outside.into();
+        let range =
+            self.build.int_range(x).map(|range| if grid.has_border() { range.with(outside) } else { range });
+        let storage = range.map_or(Storage::F32, Range::storage);
+        let reduction = match (storage, maximum) {
+            (Storage::F32, true) => Reduction::MaxF32,
+            (Storage::F32, false) => Reduction::SumF32,
+            (Storage::I32, true) => Reduction::MaxI32,
+            (Storage::I32, false) => Reduction::SumI32,
+            (_, true) => Reduction::MaxI16,
+            (_, false) => Reduction::SumI16,
+        };
+        let taps = if maximum { 1 } else { sliding.taps() as i64 };
+        let range = range.map(|Range(least, greatest)| Range(least * taps, greatest * taps));
+        let x = self.build.for_layer(x, storage, grid.has_border());
+        Some(self.build.lanes(Kind::Pool(Rc::new(Pool { sliding, reduction })), &[x], shape, range))
+    }
+
+    /// A sum or mean over the channels, or over all the axes between the batch and the channels.
+    fn reduction(&mut self, call: &Call) -> Option<View> {
+        let view = self.view(call.args[0])?;
+        let (own, rank) = (self.build.shape(view.node), view.order.len());
+        let reduced = reduced_axes(call.attrs, rank).ok()?;
+        let reduces: Vec<_> = view.order.iter().map(|&axis| reduced[axis]).collect();
+        let shape: Vec<_> =
+            own.iter().zip(&reduces).map(|(&size, &reduces)| if reduces { 1 } else { size }).collect();
+        let sum = match reduces[..] {
+            [false, true, false] | [false, true, true, false] => {
+                let slides = Slide::tiling(&own[1..rank - 1], &shape[1..rank - 1])?;
+                self.add_pool(view.node, Sliding { slides, outside: 0 }, false, &shape)?
+            }
+            [ref others @ .., true] if !others.contains(&true) => self.sum_channels(view.node)?,
+            _ => return None,
+        };
+        let count = own.iter().product::<usize>() / shape.iter().product::<usize>();
+        let node = match (call.op, call.dtype) {
+            ("sum", dtype) => self.build.wrap(sum, dtype),
+            (_, DType::Float32) => self.build.with_floats(Binary::FloatDivide, sum, &[count as f32]),
+            (_, DType::Int32) => self.build.with_ints(Binary::Divide, sum, &[count as i32]),
+            _ => return None,
+        };
+        if call.shape.len() == rank {
+            return Some(view.with(node));
+        }
+        let (kept, view) = (permuted(&shape, &inverse(&view.order)), view.with(node));
+        let node = self.build.gather(node, &kept, &self.steps(&view), 0, &call.shape);
+        Some(View { node, order: plain_order(call.shape.len()) })
+    }
+}

@@ -1,0 +1,212 @@
+//! The steps of a run, with weights packed and memory shared out.
+
+use std::rc::Rc;
+
+use super::flatten::Source;
+use super::fuse::{Groups, fuse};
+use super::graph::{Graph, Kind, Node, NodeId};
+use super::layers::{Conv, Layer};
+use super::memory::{Border, Buffer, Grid};
+use super::program::{Program, compile};
+use crate::diagnostic::{Result, ensure};
+use crate::ir::ExprId;
+use crate::limits::TOTAL_TENSOR_BYTES;
+use crate::tensor::Tensor;
+
+/// A layer in front of a program.
+pub struct Front {
+    pub input: NodeId,
+    pub grid: Grid,
+    /// What the border of the input must hold, if the layer reads it.
+    pub outside: Option<i32>,
+    /// `None` until a run brings the weights.
+    pub layer: Option<Box<dyn Layer>>,
+    pub late_weights: Option<LateWeights>,
+}
+
+/// Weights that only a run knows. They are packed again when it brings another tensor.
+pub struct LateWeights {
+    pub conv: Rc<Conv>,
+    pub value: NodeId,
+    pub packed_from: Option<Tensor>,
+}
+
+pub enum Work {
+    /// What the node's own kind says.
+    Plain(Kind),
+    Group(Box<Program>, Option<Box<Front>>),
+}
+
+pub struct Step {
+    pub node: NodeId,
+    pub work: Work,
+    /// All nodes that it reads.
+    pub inputs: Vec<NodeId>,
+    pub shape: Rc<[usize]>,
+    /// How the result lies in its buffer, unless it is a value.
+    pub grid: Option<Grid>,
+    pub source: Source,
+    /// The other calls that it does work for.
+    pub fused: Vec<ExprId>,
+    /// Nodes that no later step reads.
+    pub last_uses: Vec<NodeId>,
+}
+
+pub struct Plan {
+    pub steps: Vec<Step>,
+    pub result: NodeId,
+    /// For each node that is stored as lanes, its buffer.
+    pub homes: Vec<usize>,
+    pub buffers: Vec<Buffer>,
+    pub registers: Vec<Buffer>,
+    pub scratch: Buffer,
+}
+
+impl Plan {
+    /// Fails only for want of memory.
+    pub fn new(graph: Graph) -> Result<Plan> {
+        let (groups, nodes) = (fuse(&graph), &graph.nodes);
+        let grids = grids(nodes, &groups);
+        let mut plan = Plan {
+            steps: Vec::new(),
+            result: graph.result,
+            homes: vec![0; nodes.len()],
+            buffers: Vec::new(),
+            registers: Vec::new(),
+            scratch: Buffer::default(),
+        };
+        let mut calls: Vec<Vec<ExprId>> = vec![Vec::new(); nodes.len()];
+        for (id, node) in nodes.iter().enumerate().filter(|(_, node)| !node.is_operand()) {
+            let Some(root) = groups.root[id] else { continue };
+            if !calls[root].contains(&node.source.expr) && node.source.expr != nodes[root].source.expr {
+                calls[root].push(node.source.expr);
+            }
+            if root == id {
+                let (work, inputs) = plan.work(nodes, &groups, &grids, id)?;
+                let is_lanes =
+                    matches!(work, Work::Group(..) | Work::Plain(Kind::Import | Kind::Assemble(..)));
+                let (shape, grid, fused) =
+                    (node.shape.clone(), is_lanes.then_some(grids[id]), std::mem::take(&mut calls[id]));
+                plan.steps.push(Step {
+                    node: id,
+                    work,
+                    inputs,
+                    shape,
+                    grid,
+                    source: node.source,
+                    fused,
+                    last_uses: Vec::new(),
+                });
+            }
+        }
+        plan.find_last_uses();
+        plan.share_buffers()?;
+        Ok(plan)
+    }
+
+    fn work(
+        &mut self,
+        nodes: &[Node],
+        groups: &Groups,
+        grids: &[Grid],
+        id: NodeId,
+    ) -> Result<(Work, Vec<NodeId>)> {
+        let node = &nodes[id];
+        if node.arithmetic().is_none() && !node.is_layer() {
+            return Ok((Work::Plain(node.kind.clone()), node.inputs.clone()));
+        }
+        let program = compile(nodes, groups, grids, id)?;
+        program.provide(&mut self.registers)?;
+        let mut inputs: Vec<_> = program.inputs.iter().map(|&(input, _)| input).collect();
+        inputs.extend(program.late_tables.iter().map(|&(value, _)| value));
+        let front =
+            program.layer.map(|(layer, _)| front(nodes, grids, &nodes[layer], &program.bias)).transpose()?;
+        if let Some(front) = &front {
+            inputs.push(front.input);
+            inputs.extend(front.late_weights.as_ref().map(|late| late.value));
+            self.scratch.grow(front.layer.as_ref().map_or(0, |layer| layer.scratch_bytes()))?;
+        }
+        Ok((Work::Group(Box::new(program), front.map(Box::new)), inputs))
+    }
+
+    /// Also drops the constants that were packed.
+    fn find_last_uses(&mut self) {
+        let mut is_read = vec![false; self.homes.len()];
+        is_read[self.result] = true;
+        for step in self.steps.iter_mut().rev() {
+            step.last_uses = step
+                .inputs
+                .iter()
+                .copied()
+                .filter(|&input| !std::mem::replace(&mut is_read[input], true))
+                .collect();
+        }
+        self.steps.retain(|step| is_read[step.node] || !matches!(step.work, Work::Plain(Kind::Constant(_))));
+    }
+
+    /// A result takes the buffer that was freed last, which is the likeliest to be in the cache.
+    fn share_buffers(&mut self) -> Result<()> {
+        let (mut sizes, mut free): (Vec<usize>, Vec<usize>) = Default::default();
+        let mut has_home = vec![false; self.homes.len()];
+        for step in &self.steps {
+            if let Some(grid) = step.grid {
+                let home = free.pop().unwrap_or(sizes.len());
+                sizes.resize(sizes.len().max(home + 1), 0);
+                sizes[home] = sizes[home].max(grid.bytes()?);
+                (self.homes[step.node], has_home[step.node]) = (home, true);
+            }
+            free.extend(step.last_uses.iter().filter(|&&node| has_home[node]).map(|&node| self.homes[node]));
+        }
+        let total = sizes.iter().fold(0, |total: usize, &size| total.saturating_add(size));
+        ensure!(total <= TOTAL_TENSOR_BYTES / 2, "the kernels would need too much memory");
+        self.buffers = sizes.into_iter().map(Buffer::zeroed).collect::<Result<_>>()?;
+        Ok(())
+    }
+}
+
+fn border_for(layer: &Node, input: &Grid) -> Border {
+    match &layer.kind {
+        Kind::Conv(conv) => conv.border(input),
+        Kind::Pool(pool) => pool.sliding.border(input),
+        _ => Border::default(),
+    }
+}
+
+/// How each node would lie in memory, with a border that serves all the layers that read it.
+fn grids(nodes: &[Node], groups: &Groups) -> Vec<Grid> {
+    let mut grids: Vec<_> = nodes.iter().map(|node| Grid::new(&node.shape, node.storage)).collect();
+    for (_, layer) in nodes.iter().enumerate().filter(|&(id, node)| node.is_layer() && groups.uses[id] > 0) {
+        let grid = &mut grids[layer.inputs[0]];
+        let needed = border_for(layer, grid);
+        for (width, needed) in grid.border.as_flattened_mut().iter_mut().zip(needed.as_flattened()) {
+            *width = (*width).max(*needed);
+        }
+    }
+    grids
+}
+
+fn front(nodes: &[Node], grids: &[Grid], node: &Node, bias: &[i32]) -> Result<Front> {
+    let (input, grid) = (node.inputs[0], grids[node.inputs[0]]);
+    grid.bytes()?;
+    let mut front = Front { input, grid, outside: None, layer: None, late_weights: None };
+    match &node.kind {
+        Kind::Pool(pool) => {
+            (front.outside, front.layer) = (Some(pool.sliding.outside), Some(pool.prepare(&grid)?))
+        }
+        Kind::Conv(conv) => {
+            front.outside = Some(conv.sliding.outside);
+            match &nodes[node.inputs[1]].kind {
+                Kind::Constant(weights) => {
+                    front.layer = Some(conv.prepare(&grid, weights.tensor()?, bias)?)
+                }
+                _ => {
+                    front.late_weights =
+                        Some(LateWeights { conv: conv.clone(), value: node.inputs[1], packed_from: None })
+                }
+            }
+        }
+        _ => {}
+    }
+    front.outside = front.outside.filter(|_| border_for(node, &grid) != Border::default());
+    Ok(front)
+}

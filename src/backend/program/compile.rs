@@ -1,0 +1,189 @@
+//! From the nodes of a group to instructions.
+
+use rustc_hash::FxHashMap;
+
+use super::{Instruction, Op, Place, Program};
+use crate::backend::fuse::Groups;
+use crate::backend::graph::{Arithmetic, Kind, Node, NodeId, zip_lanes};
+use crate::backend::kernels::lanes::{Binary, Resize};
+use crate::backend::kernels::requantize::Limits;
+use crate::backend::memory::{Grid, Storage};
+use crate::diagnostic::Result;
+
+pub(super) struct Compiler<'a> {
+    pub nodes: &'a [Node],
+    groups: &'a Groups,
+    grids: &'a [Grid],
+    root: NodeId,
+    pub program: Program,
+    /// What has been computed so far, in the storage that it came in.
+    made: FxHashMap<NodeId, (Place, Storage)>,
+}
+
+/// The program of the group of `root`. `grids` tells how each stored node lies in memory.
+pub fn compile(nodes: &[Node], groups: &Groups, grids: &[Grid], root: NodeId) -> Result<Program> {
+    let program = Program {
+        instructions: Vec::new(),
+        tables: Vec::new(),
+        late_tables: Vec::new(),
+        inputs: Vec::new(),
+        layer: None,
+        bias: vec![0],
+        output: grids[root],
+    };
+    let mut compiler = Compiler { nodes, groups, grids, root, program, made: FxHashMap::default() };
+    let result = compiler.emit(root, nodes[root].storage)?;
+    if Some(result) != compiler.program.instructions.len().checked_sub(1).map(Place::Register) {
+        compiler.push(Op::Copy(nodes[root].storage.size()), [result; 2]);
+    }
+    Ok(compiler.program)
+}
+
+/// Saturation that changes no value which is known to fit.
+const NO_LIMITS: Limits = Limits { zero: 0, least: i16::MIN, greatest: i16::MAX };
+
+impl<'a> Compiler<'a> {
+    pub fn push(&mut self, op: Op, args: [Place; 2]) -> Place {
+        self.program.instructions.push(Instruction { op, args });
+        Place::Register(self.program.instructions.len() - 1)
+    }
+
+    /// The node, if it is in this group and has one reader, so that an instruction may swallow it.
+    pub fn inner(&self, id: NodeId) -> Option<&'a Node> {
+        (self.groups.root[id] == Some(self.root) && self.groups.uses[id] == 1).then_some(&self.nodes[id])
+    }
+
+    /// The lanes of a node in `storage`, which must be able to hold them.
+    pub fn emit(&mut self, id: NodeId, storage: Storage) -> Result<Place> {
+        let (place, own) = self.emit_as_it_comes(id)?;
+        Ok(self.convert(place, own, storage))
+    }
+
+    /// In 32 bits.
+    pub fn emit_wide(&mut self, id: NodeId) -> Result<Place> {
+        self.emit(id, wide(&self.nodes[id]))
+    }
+
+    pub fn emit_as_it_comes(&mut self, id: NodeId) -> Result<(Place, Storage)> {
+        if let Some(&made) = self.made.get(&id) {
+            return Ok(made);
+        }
+        let made = self.make(id)?;
+        self.made.insert(id, made);
+        Ok(made)
+    }
+
+    fn convert(&mut self, mut place: Place, mut from: Storage, to: Storage) -> Place {
+        while from != to {
+            let op;
+            (op, from) = match (from, to) {
+                (Storage::U8, _) => (Op::Resize(Resize::U8ToI16), Storage::I16),
+                (Storage::I8, _) => (Op::Resize(Resize::I8ToI16), Storage::I16),
+                (Storage::I16, Storage::U8 | Storage::I8) => (Op::Resize(Resize::I16ToByte), to),
+                (Storage::I16, _) => (Op::Resize(Resize::I16ToI32), to),
+                (Storage::I32 | Storage::F32, _) => (Op::ShiftAndLimit(0, NO_LIMITS), Storage::I16),
+            };
+            place = self.push(op, [place; 2]);
+        }
+        place
+    }
+
+    fn make(&mut self, id: NodeId) -> Result<(Place, Storage)> {
+        let (node, is_member) = (&self.nodes[id], self.groups.root[id] == Some(self.root));
+        Ok(match &node.kind {
+            Kind::Known(lanes) => (Place::Table(self.program.add_table(lanes, false)?), wide(node)),
+            Kind::PerChannel => {
+                let table = self.program.add_table(&[0], false)?;
+                self.program.late_tables.push((node.inputs[0], table));
+                (Place::Table(table), wide(node))
+            }
+            Kind::Arithmetic(arithmetic) if is_member => self.compute(node, arithmetic)?,
+            Kind::Conv(_) if is_member => self.layer(id, wide(node)),
+            Kind::Pool(pool) if is_member => self.layer(id, pool.storage()),
+            _ => {
+                self.program.inputs.push((id, self.grids[id]));
+                (Place::Input(self.program.inputs.len() - 1), node.storage)
+            }
+        })
+    }
+
+    fn layer(&mut self, id: NodeId, storage: Storage) -> (Place, Storage) {
+        self.program.layer = Some((id, storage));
+        (Place::Layer, storage)
+    }
+
+    fn compute(&mut self, node: &Node, arithmetic: &Arithmetic) -> Result<(Place, Storage)> {
+        if let Some(place) = self.narrowing(node)? {
+            return Ok((place, Storage::I16));
+        }
+        if let Some((base, line)) = self.line(node) {
+            let base = self.emit(base, Storage::I16)?;
+            return Ok((self.push(Op::WidenAlong(line), [base; 2]), Storage::I32));
+        }
+        let x = node.inputs[0];
+        let (op, args) = match *arithmetic {
+            Arithmetic::Copy | Arithmetic::Store => return self.emit_as_it_comes(x),
+            Arithmetic::LookUp(ref table) => {
+                let x = self.emit(x, Storage::I16)?;
+                return Ok((self.push(Op::LookUp(table.clone()), [x; 2]), Storage::I16));
+            }
+            Arithmetic::Binary(op) => {
+                if let (Binary::Add | Binary::FloatAdd, Some(addend)) =
+                    (op, self.nodes[node.inputs[1]].known())
+                {
+                    return Ok((self.sum(x, addend.to_vec())?, wide(node)));
+                }
+                (Op::Binary(op), [self.operand(x)?, self.operand(node.inputs[1])?])
+            }
+            Arithmetic::Unary(op) => (Op::Unary(op), [self.emit_wide(x)?; 2]),
+            Arithmetic::Scale(ref factors) => (Op::Scale(factors.clone()), [self.emit_wide(x)?; 2]),
+            Arithmetic::Clamp(bounds) => {
+                let (mut place, range) = (self.emit_wide(x)?, self.nodes[x].range);
+                for (op, bound, own) in [(Binary::Min, bounds.1, range.1), (Binary::Max, bounds.0, range.0)] {
+                    if bound != own {
+                        let bound = self.constant(&[bound as i32])?;
+                        place = self.push(Op::Binary(op), [place, bound]);
+                    }
+                }
+                return Ok((place, Storage::I32));
+            }
+        };
+        Ok((self.push(op, args), wide(node)))
+    }
+
+    /// An argument of `Op::Binary`.
+    fn operand(&mut self, id: NodeId) -> Result<Place> {
+        match self.nodes[id].uniform() {
+            Some(lane) => self.constant(&[lane]),
+            None => self.emit_wide(id),
+        }
+    }
+
+    fn constant(&mut self, lanes: &[i32]) -> Result<Place> {
+        let table = self.program.add_table(lanes, lanes.len() == 1)?;
+        Ok(if lanes.len() == 1 { Place::Repeated(table) } else { Place::Table(table) })
+    }
+
+    /// A node plus constants, in 32 bits. Further integer constants join them, and a convolution adds them for free.
+    pub fn sum(&mut self, mut id: NodeId, mut addend: Vec<i32>) -> Result<Place> {
+        while let Some([x, constant]) = self.inner(id).and_then(|node| node.operands_of(Binary::Add))
+            && let Some(more) = self.nodes[constant].known()
+        {
+            (id, addend) = (x, zip_lanes(&addend, more, i32::wrapping_add));
+        }
+        let (place, float) = (self.emit_wide(id)?, self.nodes[id].is_float());
+        if self.inner(id).is_some_and(|node| matches!(node.kind, Kind::Conv(_))) {
+            self.program.bias = addend;
+        } else if float || addend.iter().any(|&lane| lane != 0) {
+            let addend = self.constant(&addend)?;
+            return Ok(
+                self.push(Op::Binary(if float { Binary::FloatAdd } else { Binary::Add }), [place, addend])
+            );
+        }
+        Ok(place)
+    }
+}
+
+fn wide(node: &Node) -> Storage {
+    if node.is_float() { Storage::F32 } else { Storage::I32 }
+}
