@@ -75,7 +75,13 @@ impl<'c, 'a> Call<'c, 'a> {
     }
 
     fn wrong(&mut self, index: usize, wanted: &str) -> Diagnostic {
-        error!("argument {} must be {wanted}, but is {}", index + 1, self.arg(index).describe())
+        let found = match self.arg(index) {
+            Value::Tensor(_) | Value::List(_) if wanted.contains("known") => {
+                "something that depends on the input"
+            }
+            other => other.describe(),
+        };
+        error!("argument {} must be {wanted}, but is {found}", index + 1)
     }
 
     /// The type that the graph prints for the first output.
@@ -167,11 +173,11 @@ impl<'c, 'a> Call<'c, 'a> {
         self.shape(self.importer.memory.sample(id))
     }
 
-    /// A Python number, or the element of a constant that has only one.
+    /// A Python number, or the one element of a tensor that does not depend on the input.
     pub fn number(&mut self, value: &Value) -> Option<Value> {
         let Value::Tensor(_) = value else { return value.is_scalar().then(|| value.clone()) };
         let x = self.importer.expr(value).ok()?;
-        let tensor = self.as_constant(x).filter(|tensor| tensor.len() == 1)?;
+        let tensor = self.evaluate(x, 0)?;
         Some(if tensor.dtype().is_float() {
             Value::Float(tensor.float(0))
         } else {
@@ -183,7 +189,7 @@ impl<'c, 'a> Call<'c, 'a> {
         let value = self.arg(index);
         self.number(&value)
             .and_then(|number| number.as_float())
-            .ok_or_else(|| self.wrong(index, "a number that does not depend on the input"))
+            .ok_or_else(|| self.wrong(index, "a known number"))
     }
 
     pub fn float_or(&mut self, index: usize, default: f64) -> Result<f64> {
@@ -217,7 +223,7 @@ impl<'c, 'a> Call<'c, 'a> {
             Value::None => Ok(Vec::new()),
             Value::List(items) => {
                 let numbers: Option<_> = items.iter().map(|item| self.number(item)?.as_float()).collect();
-                numbers.ok_or_else(|| self.wrong(index, "a list of numbers that do not depend on the input"))
+                numbers.ok_or_else(|| self.wrong(index, "a list of known numbers"))
             }
             _ => Ok(vec![self.float(index)?]),
         }

@@ -4,6 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use crate::diagnostic::{Result, error};
 use crate::ir::{ExprId, attrs};
+use crate::ops;
 use crate::rewrite::Builder;
 use crate::tensor::{DType, Tensor};
 
@@ -35,6 +36,19 @@ impl Emitter<'_> {
 
     pub fn dtype(&self, x: ExprId) -> Result<DType> {
         Ok(self.tensor_type(x)?.dtype)
+    }
+
+    /// The value of a short computation on constants of one element, which is what tracing makes of
+    /// `int(x.size(0) * 1.5)`.
+    pub fn evaluate(&self, x: ExprId, depth: usize) -> Option<Tensor> {
+        const DEEPEST: usize = 10;
+        if depth > DEEPEST || self.shape(x).ok()?.iter().any(|&size| size != 1) {
+            return None;
+        }
+        let Some(call) = self.op_call(x) else { return self.as_constant(x).cloned() };
+        let args: Option<Vec<_>> =
+            call.args.iter().map(|&arg| Some(self.evaluate(arg, depth + 1)?.into())).collect();
+        ops::find(call.op)?.evaluate(&args?, &call.attrs).ok()?.value.tensor().ok().cloned()
     }
 
     /// A scalar of the dtype of `x`.

@@ -85,3 +85,6 @@ fn remedy(op: &str) -> &'static str {
         _ => "rewrite or cut out the part of the model that uses an unsupported operator",
     }
 }
+
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod tests;

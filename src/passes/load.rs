@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use super::{Pipeline, Stage};
 use crate::diagnostic::{Diagnostic, Result, error};
-use crate::infer;
 use crate::ir::{Arena, Constant, Expr, ExprId, Function, IdMap, Module, TensorType, Typed, post_order};
 use crate::samples::{Inputs, Source, Uses};
+use crate::tensor::Tensor;
 use crate::text::{self, Parsed};
+use crate::{import, infer};
 
 /// What the user chose besides the text and the passes.
 #[derive(Clone, Default)]
@@ -19,6 +20,16 @@ pub struct Setup {
     /// By `StandIn::name`, or by the name of a parameter of the entry function, which becomes a constant as
     /// with TVM's `bind_params_by_name`. Other names are ignored.
     pub weights: BTreeMap<String, Source>,
+}
+
+impl Setup {
+    fn given_weights(&self) -> BTreeMap<String, Tensor> {
+        let given = |(name, source): (&String, &Source)| match source {
+            Source::Given(tensor) => Some((name.clone(), tensor.clone())),
+            Source::Sample(_) => None,
+        };
+        self.weights.iter().filter_map(given).collect()
+    }
 }
 
 /// A constant whose data the text does not hold.
@@ -35,7 +46,11 @@ pub struct StandIn {
 impl Pipeline {
     pub fn load(source: &str, setup: &Setup) -> Result<Pipeline, Vec<Diagnostic>> {
         let mut arena = Arena::default();
-        let parsed = text::parse(&mut arena, source, setup.program)?;
+        let parsed = if import::is_torchscript(source) {
+            import::import(&mut arena, source, &setup.given_weights())?
+        } else {
+            text::parse(&mut arena, source, setup.program)?
+        };
         Pipeline::from_parsed(arena, parsed, setup)
     }
 

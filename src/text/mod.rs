@@ -48,3 +48,6 @@ pub struct MissingConstant {
     pub var: ExprId,
     pub index: usize,
 }
+
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod tests;

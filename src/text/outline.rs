@@ -32,13 +32,26 @@ pub enum Start {
     Binding,
 }
 
+/// What the search has read so far.
+#[derive(Default)]
+struct Effort {
+    tokens: usize,
+    bytes: usize,
+}
+
+/// A false start may read to the end of the text, so many of them would take quadratic time.
+const REREADINGS: usize = 8;
+
 /// All programs in order. Fragments count only if there is nothing whole.
 pub fn programs(text: &str) -> Result<Vec<Outline>> {
     let (mut whole, mut fragments) = (Vec::new(), Vec::new());
-    let (mut from, mut token_count) = (0, 0);
+    let (mut from, mut effort) = (0, Effort::default());
     let mut first = first_start(text);
     while let Some(at) = first.take().or_else(|| next_live_start(text, from)) {
-        let outline = outline(text, at, &mut token_count)?;
+        if effort.bytes / REREADINGS > text.len() {
+            break;
+        }
+        let outline = outline(text, at, &mut effort)?;
         from = outline.range.end.max(at + 1);
         let has_body =
             outline.tokens.iter().any(|token| token.is(b'{') || text[token.range()] == *"free_var");
@@ -60,8 +73,9 @@ fn first_start(text: &str) -> Option<usize> {
     let is_start = start_of(&text[at..]).is_some();
     let is_expression = match first.kind {
         Kind::Word if matches!(word, "if" | "match") => second.is(b'(') || second.is(b'?'),
+        Kind::Global => second.is(b'(') && !word.contains('.') && next_start(text, at).is_none(),
         Kind::Word if second.is(b'(') => ops::find(word).is_some() || matches!(word, "ref" | "Cons" | "Some"),
-        Kind::Word | Kind::Number | Kind::Local | Kind::Global | Kind::Mark(b'(' | b'{' | b'-') => {
+        Kind::Word | Kind::Number | Kind::Local | Kind::Mark(b'(' | b'{' | b'-') => {
             let is_prose =
                 first.kind == Kind::Word && !second.is(b'[') && !is_literal_word(word) && word != "def";
             !is_prose && next_start(text, at).is_none()
@@ -149,10 +163,10 @@ fn old_header_len(text: &str) -> Option<usize> {
         .then_some(text.len() - rest.len())
 }
 
-fn outline(text: &str, start: usize, token_count: &mut usize) -> Result<Outline> {
+fn outline(text: &str, start: usize, effort: &mut Effort) -> Result<Outline> {
     let old_header = old_header_len(&text[start..]).map(|len| start..start + len);
     let lexer = Lexer::new(text, old_header.as_ref().map_or(start, |header| header.end));
-    let mut reader = Reader::new(text, lexer, token_count);
+    let mut reader = Reader::new(text, lexer, &mut effort.tokens);
     let mut end = old_header.as_ref().map_or(start, |header| header.end);
     if reader.next.kind == Kind::Version {
         end = reader.next.end as usize;
@@ -166,6 +180,7 @@ fn outline(text: &str, start: usize, token_count: &mut usize) -> Result<Outline>
     let Reader { mut tokens, next, lexer, .. } = reader;
     end = tokens.last().map_or(end, |last| last.end as usize);
     tokens.push(Token { kind: Kind::End, start: end as u32, end: end as u32, type_comment: 0, ..next });
+    effort.bytes += lexer.position() - start;
     let damaged_comment = lexer.damaged_comment.filter(|comment| comment.start < next.start as usize);
     let metadata = (next.kind == Kind::Metadata).then(|| next.range());
     Ok(Outline { range: start..end, tokens, old_header, metadata, damaged_comment })
@@ -282,7 +297,15 @@ impl<'a> Reader<'a> {
             while self.next.is(b';') {
                 self.take()?;
             }
-            if self.at_boundary() || !(is_binding || has_semicolon && !is_function && self.starts_code()) {
+            let goes_on = match is_binding {
+                true => {
+                    self.next.starts_line
+                        || self.starts_code()
+                        || !self.text[self.next.end as usize..].starts_with(' ')
+                }
+                false => has_semicolon && !is_function && self.starts_code(),
+            };
+            if self.at_boundary() || !goes_on {
                 return Ok(());
             }
         }
@@ -290,7 +313,10 @@ impl<'a> Reader<'a> {
 
     fn starts_code(&self) -> bool {
         let is_call = self.text[self.next.end as usize..].starts_with('(');
-        self.next.kind != Kind::Word || is_call || matches!(self.word(), "let" | "if" | "match" | "fn")
+        self.next.kind != Kind::Word
+            || is_call
+            || matches!(self.word(), "let" | "if" | "match" | "fn" | "free_var")
+            || is_literal_word(self.word())
     }
 
     fn statement(&mut self, is_function: bool) -> Result<()> {
@@ -315,7 +341,7 @@ impl<'a> Reader<'a> {
             kind => matches!(kind, Kind::Local | Kind::Global | Kind::Number) || last.depth_change() < 0,
         };
         let goes_on = matches!(self.word(), "->" | "{" | "else" | "=" | ":" | "+" | "*" | ".");
-        let closes_quote = self.word().starts_with(['"', '\'', '`']);
+        let closes_quote = self.word().starts_with(['"', '\'']);
         is_complete && (closes_quote || self.next.starts_line && !goes_on)
     }
 }

@@ -5,6 +5,7 @@ use crate::diagnostic::{Result, bail};
 use crate::import::call::{Call, Converter};
 use crate::import::value::Value;
 use crate::ir::ExprId;
+use crate::limits::TYPE_PARTS;
 use crate::tensor::DType;
 
 pub const OPS: Table = &[
@@ -75,7 +76,7 @@ fn arithmetic(c: &mut Call) -> Result<Value> {
     }
     let alpha = if matches!(op, "add" | "subtract") { c.float_or(2, 1.0)? } else { 1.0 };
     match (c.arg(0), c.arg(1)) {
-        (Value::List(a), Value::List(b)) if op == "add" && a.len() + b.len() <= crate::limits::TYPE_PARTS => {
+        (Value::List(a), Value::List(b)) if op == "add" && a.len() + b.len() <= TYPE_PARTS => {
             return Ok(a.iter().chain(&*b).cloned().collect());
         }
         (a, b) if a.is_scalar() && b.is_scalar() => return fold(op, &a, &b, alpha, c.declared().dtype),

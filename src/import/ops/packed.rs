@@ -1,10 +1,13 @@
 //! Quantized convolutions and linear layers, whose weights are packed in one object of the module.
 
+use std::rc::Rc;
+
 use super::quantized::{self, arguments, operand, output};
 use super::{conv, matmul};
 use crate::diagnostic::{Result, bail, ensure, error};
 use crate::import::call::Call;
 use crate::import::declared::tensor_type;
+use crate::import::importer::unknown_shape;
 use crate::import::value::{Quantization, Value};
 use crate::ir::{Attrs, ExprId, attrs};
 use crate::tensor::{DType, Tensor, shape_text};
@@ -21,7 +24,7 @@ struct Packed {
     channels: i64,
 }
 
-fn path(c: &mut Call) -> Result<std::rc::Rc<str>> {
+fn path(c: &mut Call) -> Result<Rc<str>> {
     match c.arg(1) {
         Value::Object(path) => Ok(path),
         other => {
@@ -86,7 +89,7 @@ fn stand_in(c: &mut Call, input: Quantization, width: i64) -> Result<Packed> {
     const WEIGHT_DEVIATION: f64 = 64.0;
     let path = format!("{}.weight", path(c)?);
     let channels = c.declared().shape.and_then(|shape| shape.last().copied());
-    let channels = channels.ok_or_else(|| crate::import::importer::unknown_shape(&path))?;
+    let channels = channels.ok_or_else(|| unknown_shape(&path))?;
     let weight = c.importer.parameter(&path, Some(tensor_type(DType::Int8, &[channels, width])))?;
     let sum_scale = output(c, 2)?.scale / WEIGHT_DEVIATION / (width as f64).sqrt();
     Ok(Packed {

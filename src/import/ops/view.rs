@@ -5,7 +5,7 @@ use crate::diagnostic::{Result, bail, ensure, error};
 use crate::import::call::{Call, Converter};
 use crate::import::memory::{Step, TensorId, dense_strides, view_strides};
 use crate::import::value::Value;
-use crate::limits::{NODES, RANK};
+use crate::limits::{RANK, TYPE_PARTS};
 use crate::ops::normalize_axis;
 use crate::tensor::shape_text;
 
@@ -213,7 +213,7 @@ fn within(at: i64, size: i64) -> i64 {
 fn split(c: &mut Call) -> Result<Value> {
     let (x, axis, size) = axis_of(c, if c.name == "unbind" { 1 } else { 2 })?;
     if c.name == "unbind" {
-        ensure!(size < NODES as i64, "{size} parts pass the limit of {NODES} expressions");
+        ensure!(size < TYPE_PARTS as i64, "{size} parts pass the limit of {TYPE_PARTS}");
         return (0..size).map(|index| select(c, x, axis, index).map(Value::Tensor)).collect();
     }
     let sizes = match c.arg(1) {
@@ -244,7 +244,7 @@ fn chunks(size: i64, count: i64) -> Result<Vec<i64>> {
 
 fn pieces(size: i64, piece: i64) -> Result<Vec<i64>> {
     ensure!(piece > 0, "the size of a piece must be positive");
-    ensure!(size / piece < NODES as i64, "{} parts pass the limit of {NODES} expressions", size / piece);
+    ensure!(size / piece < TYPE_PARTS as i64, "{} parts pass the limit of {TYPE_PARTS}", size / piece);
     Ok((0..size.max(1)).step_by(piece as usize).map(|start| piece.min(size - start)).collect())
 }
 

@@ -34,7 +34,9 @@ impl Lexer<'_> {
             if body.starts_with("ty=") && before.type_comment == 0 {
                 before.type_comment = (self.at + body_start + "ty=".len()) as u32;
             }
-            if let Some(len) = closed_len(body).filter(|_| opener == "/*") {
+            if opener == "/*"
+                && let Some(len) = closed_len(body)
+            {
                 return body_start + len;
             }
             let len = body_start + damaged_len(body);

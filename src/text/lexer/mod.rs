@@ -31,7 +31,7 @@ pub enum Kind {
     Version,
     /// `#[metadata]`
     Metadata,
-    /// What ends a Markdown block or a Python string.
+    /// What ends Markdown's code or a Python string.
     Fence,
     Unknown,
     End,
@@ -110,6 +110,11 @@ impl<'a> Lexer<'a> {
         Token { kind, start, end, starts_line: self.at_line_start, stand_in: false, type_comment: 0 }
     }
 
+    /// How far it has read, which is past the comments after the last token.
+    pub fn position(&self) -> usize {
+        self.at
+    }
+
     fn rest(&self) -> &'a str {
         &self.text[self.at..]
     }
@@ -118,8 +123,9 @@ impl<'a> Lexer<'a> {
         let rest = self.rest();
         match rest.as_bytes() {
             [] => (Kind::End, 0),
-            [b'"', b'"', b'"', ..] | [b'\'', b'\'', b'\'', ..] | [b'`', b'`', b'`', ..] => (Kind::Fence, 3),
-            [b'"' | b'\'', ..] => string_len(rest).map_or((Kind::Unknown, 1), |len| (Kind::Str, len)),
+            [b'"', b'"', b'"', ..] | [b'\'', b'\'', b'\'', ..] => (Kind::Fence, 3),
+            [b'`', ..] => (Kind::Fence, 1),
+            [b'"' | b'\'', ..] => quoted(Kind::Str, rest, 0),
             [b'%', ..] => sigil(Kind::Local, rest, |name| self.names.local_len(name)),
             [b'@', ..] => sigil(Kind::Global, rest, names::global_len),
             [b'#', b'[', ..] if rest.starts_with(METADATA) => (Kind::Metadata, METADATA.len()),
@@ -153,10 +159,20 @@ pub fn is_line_end(c: char) -> bool {
 
 /// A name after `%` or `@`, bare or in quotes.
 fn sigil(kind: Kind, text: &str, bare_len: impl FnOnce(&str) -> usize) -> (Kind, usize) {
-    let name = &text[1..];
-    match if name.starts_with('"') { string_len(name).unwrap_or(0) } else { bare_len(name) } {
+    if text[1..].starts_with('"') {
+        return quoted(kind, text, 1);
+    }
+    match bare_len(&text[1..]) {
         0 => (Kind::Unknown, 1),
         len => (kind, 1 + len),
+    }
+}
+
+/// A token whose opening quote is at `quote`. One that is not closed takes the rest of its line.
+fn quoted(kind: Kind, text: &str, quote: usize) -> (Kind, usize) {
+    match string_len(&text[quote..]) {
+        Some(len) => (kind, quote + len),
+        None => (Kind::Unknown, prefix_len(text, |c| c != '\n')),
     }
 }
 
@@ -172,7 +188,7 @@ fn word_len(text: &str) -> usize {
 }
 
 /// Digits, fraction, exponent and suffix.
-pub fn number_len(text: &str) -> usize {
+fn number_len(text: &str) -> usize {
     let bytes = text.as_bytes();
     let continues = |at: usize| match bytes[at] {
         b'+' | b'-' => at > 0 && matches!(bytes[at - 1], b'e' | b'E'),
@@ -183,7 +199,7 @@ pub fn number_len(text: &str) -> usize {
 }
 
 /// A string may hold one line break, which mail wrapping puts there.
-pub fn string_len(text: &str) -> Option<usize> {
+fn string_len(text: &str) -> Option<usize> {
     let bytes = text.as_bytes();
     let (mut at, mut breaks) = (1, 0);
     while breaks < 2 {

@@ -48,7 +48,9 @@ impl<'a> Names<'a> {
                 self.open_parentheses = self.open_parentheses.saturating_sub(1);
                 self.in_signature &= self.open_parentheses > 0;
             }
-            Kind::Local if !text[1..].chars().all(is_name_char) => _ = self.odd.insert(&text[1..]),
+            Kind::Local if !text[1..].chars().all(is_name_char) => {
+                _ = self.odd.insert(text[1..].trim_matches('"'))
+            }
             _ => {}
         }
     }

@@ -194,7 +194,7 @@ impl Parser<'_> {
 
     /// Reports `error` and skips the statement at `first`. Gives a result for the block if it has ended.
     fn recover(&mut self, error: Diagnostic, first: usize) -> Result<Option<ExprId>> {
-        let is_final = self.peek().kind == Kind::End || error.message == super::too_deep().message;
+        let is_final = self.is_at_cut() || error.message == super::too_deep().message;
         if is_final {
             return Err(error);
         }

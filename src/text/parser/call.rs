@@ -88,7 +88,7 @@ impl<'a> Parser<'a> {
     }
 
     fn lone_word(&mut self, word: &str, first: usize) -> Diagnostic {
-        if self.peek().kind == Kind::End && first > 0 || ops::find(word).is_some() {
+        if self.is_at_cut() && first > 0 || ops::find(word).is_some() {
             return self.unexpected(&format!("the arguments of `{word}`"));
         }
         let hint = match self.scopes.find(self.arena, word) {
@@ -165,7 +165,7 @@ impl<'a> Parser<'a> {
             let error = problem(self).at(self.paste.span(self.token(first).range()));
             return self.placeholder(error, first);
         };
-        if self.noted.insert(name.into()) {
+        if !self.has_warned_enough() && self.noted.insert(name.into()) {
             let problem = problem(self).message;
             let stop = if problem.ends_with('?') { "" } else { "." };
             self.warn(

@@ -1,6 +1,6 @@
 //! Looking at tokens and taking them.
 
-use super::Parser;
+use super::{CUT_OFF, Parser};
 use crate::diagnostic::{Diagnostic, Result, Span, error};
 use crate::ir::Name;
 use crate::text::lexer::{Kind, Token, unquote};
@@ -113,7 +113,7 @@ impl<'a> Parser<'a> {
         const SHOWN_CHARS: usize = 40;
         let found: String = self.word().chars().take(SHOWN_CHARS).collect();
         let error = match self.peek().kind {
-            Kind::End => return self.cut_off(wanted),
+            _ if self.is_at_cut() => return self.cut_off(wanted),
             Kind::Ellipsis => {
                 error!("part of the program is cut off: `{found}` stands where {wanted} belongs")
             }
@@ -121,7 +121,7 @@ impl<'a> Parser<'a> {
                 if self.token(self.at + 1).kind == Kind::Word && self.token(self.at + 2).is(b'}') =>
             {
                 error!(
-                    "`{{{}}}` is a placeholder of a Python string; put {wanted} in its place",
+                    "`{{{}}}` is a placeholder of a Python string; put its value in its place",
                     self.text_at(self.at + 1)
                 )
             }
@@ -137,9 +137,27 @@ impl<'a> Parser<'a> {
         error.at(self.here())
     }
 
+    /// Whether the text ends here, or with what may be the first half of a token.
+    pub(super) fn is_at_cut(&self) -> bool {
+        let is_open = || {
+            self.peek().is(b'-') || self.tokens.iter().map(|token| token.depth_change()).sum::<isize>() > 0
+        };
+        self.peek().kind == Kind::End
+            || self.token(self.at + 1).kind == Kind::End && !self.peek().is(b'}') && is_open()
+    }
+
+    /// The tokens at the end of the text that no space or bracket parts.
+    pub(super) fn last_word(&self) -> Span {
+        let is_joined = |pair: &&[Token]| {
+            pair[0].end == pair[1].start && pair[0].depth_change() == 0 && !pair[0].is(b',')
+        };
+        let count = self.tokens.windows(2).rev().take_while(is_joined).count().max(1);
+        self.span_from(self.tokens.len().saturating_sub(count + 1))
+    }
+
     fn cut_off(&self, wanted: &str) -> Diagnostic {
-        error!("the text is cut off: it ends here, where {wanted} should follow")
-            .at(self.paste.span(self.previous().range()))
+        let last = self.token(self.tokens.len().saturating_sub(2));
+        error!("{CUT_OFF}: it ends here, where {wanted} should follow").at(self.paste.span(last.range()))
     }
 }
 

@@ -51,8 +51,11 @@ impl Parser<'_> {
         self.free_vars.clear();
         self.scopes.push(self.arena);
         if let Err(error) = read(self) {
-            // The last name before a cut may be half a name.
-            self.errors.retain(|earlier| earlier.span != error.span);
+            if self.is_at_cut() {
+                // The last word before a cut may be half a name.
+                let last_word = self.last_word();
+                self.errors.retain(|earlier| earlier.span.is_none_or(|span| span.start < last_word.start));
+            }
             self.report(error);
         }
     }

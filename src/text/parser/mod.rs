@@ -27,6 +27,11 @@ use crate::limits::NESTING;
 /// After so many errors, more would only be noise.
 const MOST_ERRORS: usize = 20;
 
+/// Each error or warning searches for a nearest name, even if it repeats an earlier one.
+const MOST_SEARCHES: usize = 500;
+
+const CUT_OFF: &str = "the text is cut off";
+
 struct Parser<'a> {
     arena: &'a mut Arena,
     paste: &'a Paste<'a>,
@@ -53,6 +58,8 @@ struct Parser<'a> {
     /// The token after which a node has its type comment, if it has one.
     last_tokens: IdMap<usize>,
     errors: Vec<Diagnostic>,
+    /// Errors, repeated ones included.
+    mistakes: usize,
     notes: Vec<Diagnostic>,
     noted: FxHashSet<String>,
 }
@@ -86,13 +93,15 @@ pub fn parse(arena: &mut Arena, input: Input) -> Result<Parsed, Vec<Diagnostic>>
         nesting: IdMap::default(),
         last_tokens: IdMap::default(),
         errors: Vec::new(),
+        mistakes: 0,
         notes: Vec::new(),
         noted: FxHashSet::default(),
     };
     parser.program();
     let Parser { arena, module, constants, mut errors, notes, .. } = parser;
     if !errors.is_empty() {
-        errors.sort_by_key(|error| error.span);
+        // A cut may explain the errors before it.
+        errors.sort_by_key(|error| (!error.message.starts_with(CUT_OFF), error.span));
         return Err(errors);
     }
     let missing = constants.into_iter().filter(|&(_, id)| arena.as_var(id).is_some());
@@ -105,7 +114,7 @@ impl Parser<'_> {
     fn add(&mut self, expr: Expr, first: usize) -> Result<ExprId> {
         let id = self.add_at(expr, self.span_from(first))?;
         if self.previous().type_comment != 0 {
-            self.last_tokens.insert(id, self.at - 1);
+            self.last_tokens.insert(id, self.at.saturating_sub(1));
         }
         Ok(id)
     }
@@ -155,10 +164,15 @@ impl Parser<'_> {
         if !is_repeated && !self.has_given_up() {
             self.errors.push(error);
         }
+        self.mistakes += 1;
     }
 
     fn has_given_up(&self) -> bool {
-        self.errors.len() >= MOST_ERRORS
+        self.errors.len() >= MOST_ERRORS || self.mistakes >= MOST_SEARCHES
+    }
+
+    fn has_warned_enough(&self) -> bool {
+        self.notes.len() >= MOST_SEARCHES
     }
 
     /// Records an error about the tokens from `first`, and gives a node to go on with.

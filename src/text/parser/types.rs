@@ -107,30 +107,34 @@ impl Parser<'_> {
         if let Some(dtype) = DType::from_name(name) {
             return Ok(Type::tensor(dtype, []));
         }
+        let is_known = self.type_names.contains(name);
         let has_args = self.eat_mark(b'[');
+        let nearest = if is_known { String::new() } else { self.nearest_type(name) };
+        if !is_known && (!has_args || !nearest.is_empty()) {
+            self.report(
+                error!("unknown type `{name}`{nearest}").at(self.paste.span(self.token(first).range())),
+            );
+            if has_args {
+                self.list(b']', Self::skip_item)?;
+            }
+            return Ok(Type::Unknown(0));
+        }
         let args = if has_args { self.list(b']', Self::ty)? } else { Vec::new() };
-        if !self.type_names.contains(name) && !self.has_given_up() {
-            self.unknown_type(name, has_args.then_some(args.len()), first);
+        if self.type_names.insert(name.into()) {
+            // Threads often leave out the definitions of the types that they use.
+            self.warn(&format!("the type `{name}` is not defined, so it has no constructors here"), first);
+            let params = (0..args.len()).map(|index| Name::from(format!("T{index}"))).collect();
+            self.module.type_defs.push(TypeDef { name: name.into(), params, constructors: Vec::new() });
         }
         Ok(Type::Data(name.into(), args.into()))
     }
 
-    /// Threads often leave out the definitions of the types that they use.
-    fn unknown_type(&mut self, name: &str, arity: Option<usize>, first: usize) {
-        let known = self.type_names.iter().chain(&self.type_params).map(|name| &**name);
-        let nearest = suggestion(name, known.chain(DType::ALL.map(DType::name)).chain(["Tensor"]));
-        match arity.filter(|_| nearest.is_empty()) {
-            Some(arity) => {
-                self.warn(
-                    &format!("the type `{name}` is not defined, so it has no constructors here"),
-                    first,
-                );
-                let params = (0..arity).map(|index| Name::from(format!("T{index}"))).collect();
-                self.type_names.insert(name.into());
-                self.module.type_defs.push(TypeDef { name: name.into(), params, constructors: Vec::new() });
-            }
-            None => self.report(error!("unknown type `{name}`{nearest}").at(self.span_from(first))),
+    fn nearest_type(&self, name: &str) -> String {
+        if self.has_warned_enough() || self.has_given_up() {
+            return String::new();
         }
+        let known = self.type_names.iter().chain(&self.type_params).map(|name| &**name);
+        suggestion(name, known.chain(DType::ALL.map(DType::name)).chain(["Tensor"]))
     }
 
     /// The type in the comment after `token`, if there is one that can be read.
@@ -140,11 +144,12 @@ impl Parser<'_> {
         }
         let tokens = comment_tokens(self.paste.text(), token.type_comment as usize);
         let outer = (std::mem::replace(&mut self.tokens, tokens), self.at, self.depth);
-        let (errors, type_params) = (self.errors.len(), self.type_params.len());
+        let (errors, mistakes, type_params) = (self.errors.len(), self.mistakes, self.type_params.len());
         self.at = 0;
-        let ty = self.ty().ok().filter(|_| self.errors.len() == errors);
+        let ty = self.ty().ok().filter(|_| self.mistakes == mistakes);
         (self.tokens, self.at, self.depth) = outer;
         self.errors.truncate(errors);
+        self.mistakes = mistakes;
         self.type_params.truncate(type_params);
         ty.filter(|ty| !ty.contains(&|part| matches!(part, Type::Unknown(_))))
     }

@@ -4,7 +4,7 @@ use super::Printer;
 use super::plan::{Block, Plan};
 use crate::diagnostic::Result;
 use crate::ir::{Call, Callee, Clause, Expr, ExprId, Pattern, Type};
-use crate::text::lexer::STAND_IN;
+use crate::text::lexer::{STAND_IN, is_name_char};
 
 impl Printer<'_> {
     /// A node's name if it has one, and otherwise its definition.
@@ -187,10 +187,22 @@ impl Printer<'_> {
         Ok(())
     }
 
+    /// Without a type after it, only quotes show where an odd name ends.
+    fn pattern_var(&mut self, var: ExprId) {
+        if let Some(spelling) = self.spellings.get_mut(&var)
+            && !spelling.starts_with("%\"")
+            && !spelling[1..].chars().all(is_name_char)
+            && !self.types.contains_key(&var)
+        {
+            *spelling = format!("%\"{}\"", &spelling[1..]);
+        }
+        self.binder(var);
+    }
+
     fn pattern(&mut self, pattern: &Pattern) {
         let (name, parts) = match pattern {
             Pattern::Wildcard => return self.put("_"),
-            &Pattern::Var(var) => return self.binder(var),
+            &Pattern::Var(var) => return self.pattern_var(var),
             Pattern::Constructor(name, parts) if parts.is_empty() => return self.put(name),
             Pattern::Constructor(name, parts) => (&**name, parts),
             Pattern::Tuple(parts) => ("", parts),

@@ -41,6 +41,10 @@ struct Planner<'a> {
     uses: IdMap<usize>,
     entered: IdSet,
     named: IdSet,
+    /// For a node that is written in a finished block, the node that has that block.
+    homes: IdMap<ExprId>,
+    /// Nodes whose blocks are finished, but that have no place in the text yet.
+    unplaced: IdSet,
     /// The lines of the innermost open block.
     lines: Vec<Line>,
     depth: usize,
@@ -53,6 +57,8 @@ pub fn plan(arena: &Arena, function: ExprId) -> Result<Plan> {
         uses: use_counts(arena, &[function]),
         entered: IdSet::default(),
         named: IdSet::default(),
+        homes: IdMap::default(),
+        unplaced: IdSet::default(),
         lines: Vec::new(),
         depth: 0,
         plan: Plan::default(),
@@ -110,7 +116,32 @@ impl Planner<'_> {
         if !self.arena[id].is_atom() && self.named.insert(id) {
             self.plan.named.push(id);
             self.lines.push(Line::Temporary(id));
+            self.unplaced.remove(&id);
+        } else if let Some(home) = self.unplaced_home(id) {
+            // TVM would use the name above its definition.
+            self.name(home);
         }
+    }
+
+    fn unplaced_home(&self, id: ExprId) -> Option<ExprId> {
+        let outermost = std::iter::successors(Some(id), |inner| self.homes.get(inner).copied()).last()?;
+        self.unplaced.contains(&outermost).then_some(outermost)
+    }
+
+    fn adopt(&mut self, id: ExprId, blocks: Vec<Block>) {
+        let in_place = |node: ExprId| {
+            Some(node).filter(|node| !self.named.contains(node) && !self.arena[*node].is_atom())
+        };
+        let written = |line: &Line| match *line {
+            Line::Free(node) | Line::Temporary(node) => Some(node),
+            Line::Let(node) => in_place(self.arena[node].children()[0]),
+        };
+        for block in &blocks {
+            let nodes = block.lines.iter().filter_map(written).chain(in_place(block.result));
+            self.homes.extend(nodes.map(|node| (node, id)));
+        }
+        self.unplaced.insert(id);
+        self.plan.blocks.insert(id, blocks);
     }
 
     fn bind(&mut self, var: ExprId) {
@@ -143,7 +174,7 @@ impl Planner<'_> {
             _ => {}
         }
         if !blocks.is_empty() {
-            self.plan.blocks.insert(id, blocks);
+            self.adopt(id, blocks);
         }
         Ok(())
     }
@@ -158,6 +189,7 @@ impl Planner<'_> {
         if self.is_shared(id) {
             self.name(id);
         }
+        self.unplaced.remove(&id);
         Ok(())
     }
 
