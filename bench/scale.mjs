@@ -10,7 +10,7 @@ import { instantiate } from "../pkg/instance.js";
 import { SHAPES } from "./graphs.mjs";
 
 const MOST_GROWTH = 15;
-const TIMEOUT_MS = 30_000;
+const TIMEOUT_MS = 120_000;
 /** Less than this is mostly noise, and counts as this. */
 const LEAST = { ms: 10, mib: 1 };
 /** A step that seems too slow is measured again, and its least time counts. */

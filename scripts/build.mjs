@@ -19,8 +19,8 @@ const { values: flags } = parseArgs({
 function compile() {
   const profile = flags.dev ? "dev" : "release";
   const build = ["rustc", "--lib", "--crate-type", "cdylib", "--target", WASM_TARGET, "--profile", profile];
-  // These names say which module a generic function was made for, which the split goes by.
-  const rustc = flags.dev ? [] : ["--", "-Csymbol-mangling-version=v0"];
+  // A v0 name says which module a generic function was made for, which the split goes by.
+  const rustc = flags.dev ? [] : ["--features", "own-heap", "--", "-Csymbol-mangling-version=v0"];
   const log =
     outputOf("cargo", ...build, "--message-format=json-render-diagnostics", ...rustc) ?? fail("cargo failed");
   /** @type {string[]} */

@@ -7,7 +7,7 @@ installNpmPackages();
 installWasmTools();
 run("cargo", "fmt", "--check");
 run("cargo", "clippy", "--all-targets", "--", "-D", "warnings");
-run("cargo", "clippy", "--all-targets", "--target", WASM_TARGET, "--", "-D", "warnings");
+run("cargo", "clippy", "--all-targets", "--all-features", "--target", WASM_TARGET, "--", "-D", "warnings");
 run("biome", "ci", "--error-on-warnings");
 if (!existsSync(join(ROOT, "pkg/wasm"))) run("node", "scripts/build.mjs", "--wasm-only");
 run("tsc", "--noEmit", "--project", "pkg");

@@ -6,6 +6,9 @@ mod convert;
 mod data;
 mod debug;
 mod files;
+#[cfg(all(target_arch = "wasm32", feature = "own-heap"))]
+#[expect(unsafe_code, reason = "an allocator cannot be written without it")]
+mod heap;
 mod passes;
 mod public;
 mod run;
