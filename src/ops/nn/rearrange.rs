@@ -97,11 +97,11 @@ fn keep_first(data: &Tensor, axis: usize, size: usize) -> Result<Tensor> {
     remap_axis(data, axis, size, None, &Some)
 }
 
-/// Applies `rearrange`, which takes an NCHW image, its sizes and the block size, in the call's layout.
-fn sub_pixel(
-    call: &EvalCall,
-    rearrange: &dyn Fn(&Tensor, [usize; 4], usize) -> Result<Tensor>,
-) -> Result<Tensor> {
+/// Takes an NCHW image, its sizes and the block size.
+type Rearrange<'a> = dyn Fn(&Tensor, [usize; 4], usize) -> Result<Tensor> + 'a;
+
+/// Applies `rearrange` in the call's layout.
+fn sub_pixel(call: &EvalCall, rearrange: &Rearrange) -> Result<Tensor> {
     let (data, (layout, plain), shape) = (call.tensor(0)?, image_layouts(call.attrs)?, call.result_shape()?);
     if shape.contains(&0) {
         return Tensor::zeros(data.dtype(), &shape);

@@ -169,9 +169,13 @@ impl Conversion<'_> {
                 }
                 return Ok(call.id);
             }
+            // It computes in integers already, though TVM fails on it too if it is told to.
+            (None, Some(_)) if !self.hard_fail && !b.tensor_type(call.args[0])?.dtype.is_float() => {
+                return Ok(call.id);
+            }
             (None, Some(operand)) => {
                 let reason =
-                    format!("it takes the float result of {}, not of a qnn.dequantize", b.describe(operand));
+                    format!("it takes the result of {}, not of a qnn.dequantize", b.describe(operand));
                 Err((call.id, Refusal::new(reason).with_fix(folding_fix(b, operand))))
             }
             (None, None) if sources.dequantize.is_none() => return Ok(call.id),
