@@ -48,7 +48,7 @@ fn softmax_relation(call: &TypeCall) -> Result<Type> {
 }
 
 /// The result of one of the operators that dequantize, apply a function and quantize, for each byte of input.
-pub fn lookup_table(op: &str, dtype: DType, input: Quantization, output: Quantization) -> Result<Tensor> {
+fn lookup_table(op: &str, dtype: DType, input: Quantization, output: Quantization) -> Result<Tensor> {
     let function: fn(f32) -> f32 = match op {
         "qnn.abs" => f32::abs,
         "qnn.erf" => |x| libm::erf(x.into()) as f32,

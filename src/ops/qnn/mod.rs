@@ -12,7 +12,7 @@ mod requantize;
 #[cfg(test)]
 mod tests;
 
-pub use activation::{lookup_table, shiftmax};
+pub use activation::shiftmax;
 pub use binary::{BinaryPlan, operand_axis, product_scale};
 pub use params::Quantization;
 pub use requantize::{Multiplier, Requantize, Rescale, Rounding, compute_dtype};
