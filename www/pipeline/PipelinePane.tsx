@@ -1,4 +1,4 @@
-import { replacePasses, workspace } from "../state/page";
+import { catalog, replacePasses, workspace } from "../state/page";
 import { Menu, MenuItem } from "../ui/Menu";
 import { useAsync } from "../ui/useAsync";
 import { PassDetails } from "./PassDetails";
@@ -7,7 +7,7 @@ import { Picker } from "./Picker";
 import { presets } from "./presets";
 
 export function PipelinePane() {
-  const { value: targets = [] } = useAsync(() => workspace.call("targets"), []);
+  const { value: targets = [] } = useAsync(() => workspace.call("targets"), [catalog.value]);
   return (
     <section class="pane pipeline" aria-label="Passes">
       <header class="bar">

@@ -31,8 +31,9 @@ const SAMPLE_HELPER = `def sample(seed, low, high, shape, dtype):
 const PATTERN_HELPER = `def pattern(text):
     """Builds a dataflow pattern: assignments, then the root."""
     tree = ast.parse(textwrap.dedent(text).strip())
-    for node in ast.walk(tree):
-        assert not isinstance(node, (ast.Import, ast.ImportFrom)) and not getattr(node, "attr", "").startswith("_")
+    tree.body = [line for line in tree.body if not isinstance(line, (ast.Import, ast.ImportFrom))]
+    methods = [node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
+    assert all(name.startswith(("has_", "optional", "dominates")) for name in methods), methods
     names = [name for name in dir(dataflow_pattern) if name.startswith(("is_", "has_", "wildcard", "dominates"))]
     scope = {"__builtins__": {"range": range}, **{name: getattr(dataflow_pattern, name) for name in names}}
     root = tree.body.pop().value
@@ -71,10 +72,12 @@ function quantizeStep(call: string, { opt_level: level = 2, ...options }: Option
 
 function annotateStep({ targets, ...rest }: Options): string[] {
   const list = records(targets);
-  const register = list.flatMap(({ name, ops }) => [
-    `for op in ${pythonValue(ops ?? [])}:`,
-    `    tvm.ir.register_op_attr(op, ${pythonValue(`target.${name}`)}, lambda expr: True, level=11)`,
-  ]);
+  const register = list
+    .filter(({ ops }) => Array.isArray(ops) && ops.length > 0)
+    .flatMap(({ name, ops }) => [
+      `for op in ${pythonValue(ops)}:`,
+      `    tvm.ir.register_op_attr(op, ${pythonValue(`target.${name}`)}, lambda expr: True, level=11)`,
+    ]);
   const args = [pythonValue(list.map(({ name }) => name)), ...keywords(rest)];
   return [...register, `mod = apply(mod, relay.transform.AnnotateTarget(${args.join(", ")}))`];
 }

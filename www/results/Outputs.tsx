@@ -6,7 +6,7 @@ import { formatMs } from "../ui/format";
 import { download } from "../ui/transfer";
 import type { NamedTensor } from "../worker/types";
 import { BACKENDS } from "./backends";
-import { JobView } from "./JobView";
+import { Callout, JobView } from "./JobView";
 import { OutcomeView, outputName } from "./OutcomeView";
 
 export const NOT_RUN = (
@@ -49,6 +49,9 @@ export function Outputs() {
               </button>
             )}
           </p>
+          {run.build.failure && (
+            <Callout tone="warning">A pass failed, so the passes from there on were not applied.</Callout>
+          )}
           <OutcomeView
             outcome={run}
             wasCancelled={wasCancelled}

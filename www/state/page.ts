@@ -59,11 +59,11 @@ export function replacePasses(list: PassSpec[], message: string) {
 }
 
 export function followBuilds() {
-  // A worker that cannot start is reported by the first compilation.
-  workspace.call("catalog").then(
-    (answer) => (catalog.value = answer),
-    () => {},
-  );
+  build.subscribe(async () => {
+    if (catalog.peek().passes.length > 0) return;
+    // A worker that cannot start is reported by the compilation.
+    catalog.value = await workspace.call("catalog").catch(() => catalog.peek());
+  });
   effect(() => {
     const [shownBuild, shown] = [build.value, stage.value];
     if (!shownBuild?.loaded) return;

@@ -7,7 +7,8 @@ import type { Reply, Request, Sliced } from "./protocol";
 
 type Handlers = Record<string, (...args: unknown[]) => unknown>;
 
-const starting = instantiate();
+/** The instance, or the reason why there is none. */
+const starting = instantiate().catch(messageOf);
 const handlersByOwner = new Map<number, Handlers>();
 const cancelled = new Set<number>();
 
@@ -25,8 +26,8 @@ async function drive(id: number, job: Sliced<unknown>) {
 self.onmessage = async ({ data: request }: MessageEvent<Request>) => {
   const { id } = request;
   if ("cancel" in request) return cancelled.add(id);
-  const wasm = await starting.catch((error) => reply({ id, kind: "unavailable", message: messageOf(error) }));
-  if (!wasm) return;
+  const wasm = await starting;
+  if (typeof wasm === "string") return reply({ id, kind: "unavailable", message: wasm });
   const handlers = handlersByOwner.get(request.owner) ?? (createHandlers(wasm) as unknown as Handlers);
   handlersByOwner.set(request.owner, handlers);
   try {
