@@ -1,8 +1,9 @@
 // Builds the wasm into pkg/wasm, then the site into dist.
 //   --dev        a debug build, without wasm-opt
 //   --wasm-only  skip the site
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { fail, installNpmPackages, installWasmTools, outputOf, ROOT, run, WASM_TARGET } from "./setup.mjs";
 
@@ -56,21 +57,39 @@ function writeParts() {
   if (!flags.dev) writeFileSync(join(ROOT, MODULE), withoutNames);
 }
 
+/** @param {string} compiled */
+function finish(compiled) {
+  run(
+    "wasm-bindgen",
+    compiled,
+    "--target",
+    "web",
+    "--omit-default-module-path",
+    "--out-dir",
+    OUT,
+    "--out-name",
+    "relay",
+  );
+  makeGlueRepeatable();
+  // By name, similar functions are neighbours, and compress better.
+  if (!flags.dev) run("wasm-opt", "-O2", "--reorder-functions-by-name", "--debuginfo", MODULE, "-o", MODULE);
+  writeParts();
+}
+
+/** wasm-opt is slow, so a build that has nothing new to give it stops here. @param {string} compiled */
+function finishIfChanged(compiled) {
+  const stampFile = join(ROOT, OUT, "parts/stamp");
+  const hash = createHash("sha256");
+  for (const input of [compiled, "scripts/build.mjs", "scripts/split.mjs", "pkg/sections.js"])
+    hash.update(readFileSync(resolve(ROOT, input)));
+  const stamp = hash.digest("hex");
+  if (existsSync(stampFile) && readFileSync(stampFile, "utf8") === stamp) return;
+  rmSync(stampFile, { force: true });
+  finish(compiled);
+  writeFileSync(stampFile, stamp);
+}
+
 if (!flags.dev || !flags["wasm-only"]) installNpmPackages();
 installWasmTools();
-run(
-  "wasm-bindgen",
-  compile(),
-  "--target",
-  "web",
-  "--omit-default-module-path",
-  "--out-dir",
-  OUT,
-  "--out-name",
-  "relay",
-);
-makeGlueRepeatable();
-// By name, similar functions are neighbours, and compress better.
-if (!flags.dev) run("wasm-opt", "-O2", "--reorder-functions-by-name", "--debuginfo", MODULE, "-o", MODULE);
-writeParts();
+finishIfChanged(compile());
 if (!flags["wasm-only"]) run("vite", "build");

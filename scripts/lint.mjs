@@ -1,7 +1,5 @@
 // Formatting, lints and types. The types need the declarations that a build generates.
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { installNpmPackages, installWasmTools, ROOT, run, WASM_TARGET } from "./setup.mjs";
+import { installNpmPackages, installWasmTools, run, WASM_TARGET } from "./setup.mjs";
 
 installNpmPackages();
 installWasmTools();
@@ -9,6 +7,6 @@ run("cargo", "fmt", "--check");
 run("cargo", "clippy", "--all-targets", "--", "-D", "warnings");
 run("cargo", "clippy", "--all-targets", "--all-features", "--target", WASM_TARGET, "--", "-D", "warnings");
 run("biome", "ci", "--error-on-warnings");
-if (!existsSync(join(ROOT, "pkg/wasm"))) run("node", "scripts/build.mjs", "--wasm-only");
+run("node", "scripts/build.mjs", "--wasm-only");
 run("tsc", "--noEmit", "--project", "pkg");
 run("tsc", "--noEmit", "--project", ".");

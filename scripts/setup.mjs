@@ -21,7 +21,13 @@ export function fail(message) {
 function spawn(command, args, stdio) {
   // On Windows, npm and the tools that it installs are batch files.
   const shell = process.platform === "win32";
-  return spawnSync(command, args, { cwd: ROOT, stdio, shell, encoding: "utf8", maxBuffer: 1 << 28 });
+  return spawnSync(command, shell ? args.map((arg) => `"${arg}"`) : args, {
+    cwd: ROOT,
+    stdio,
+    shell,
+    encoding: "utf8",
+    maxBuffer: 1 << 28,
+  });
 }
 
 /** Its output goes to stderr, which keeps the stdout of `npm pack --json` clean.

@@ -14,6 +14,7 @@ import { numberOption } from "./usage.js";
  * @property {string} name What messages call the source.
  * @property {Repro} repro
  * @property {Sources} inputs From `--input`. A `.npy` file without a name is under "".
+ * @property {string[]} params The names that `--params` gave.
  * @property {Tensor[]} [expected] From `--expect`.
  * @property {Request} [against] From `--against`.
  * @property {Flags} flags
@@ -112,7 +113,13 @@ export async function readRequest(wasm, file, flags) {
   repro.setup.weights = { ...repro.setup.weights, ...params };
   if (program) repro.setup.program = program - 1;
   /** @type {Request} */
-  const request = { name, repro, flags, inputs: await readTensors(wasm, flags.input ?? []) };
+  const request = {
+    name,
+    repro,
+    flags,
+    params: Object.keys(params),
+    inputs: await readTensors(wasm, flags.input ?? []),
+  };
   if (flags.expect) request.expected = (await readTensorFile(wasm, flags.expect)).map(({ tensor }) => tensor);
   if (flags.against)
     request.against = await readRequest(wasm, flags.against, { params: flags.params, quiet: flags.quiet });

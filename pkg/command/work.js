@@ -26,6 +26,11 @@ export class Work {
     /** @type {Summary} */
     this.summary = this.session.summary();
     if (this.summary.loaded) this.#takeInputs(request.inputs);
+    // Single extra names are usual, as in a state dict.
+    const { params } = request;
+    if (params.length && !params.some((param) => repro.source.includes(param.replace(/\..*/s, "")))) {
+      this.report.aside("warning", `--params has no effect: the program names none of ${listNames(params)}`);
+    }
   }
 
   /** @param {Request["inputs"]} given */

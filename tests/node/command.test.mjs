@@ -72,6 +72,7 @@ test("a name picks one tensor of a file, for an input or a weight", () => {
   assert.equal(succeeds(["run", "-", "--input", `matrix=${arrays}`], source).stdout, PLUS_THREE);
   assert.equal(succeeds(["run", "-", "--params", arrays], source).stdout, PLUS_THREE);
   assert.match(succeeds(["opt", "-", "--params", arrays], source).stdout, /def @main\(\)/);
+  assert.match(succeeds(["opt", program, "--params", arrays]).stderr, /--params has no effect/);
 });
 
 test("a TorchScript graph takes its parameters from --params", () => {
