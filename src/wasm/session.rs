@@ -11,7 +11,7 @@ use super::data::{NamedTensor, Sample, Setup, Sources};
 use super::now;
 use super::passes::{PassList, Remark, read_calls, read_entries};
 use crate::api;
-use crate::diagnostic::{self, Result, ensure, error};
+use crate::diagnostic::{self, Result, Span, ensure, error};
 use crate::document::Document;
 use crate::ir::{Arena, ExprId, TensorType, Typed};
 use crate::link::{self, PassEntry};
@@ -137,6 +137,16 @@ impl Session {
         api::Error::in_document(&self.document, causes.into())
     }
 
+    /// The programs of a text whose chosen one is wrong, so that the user can still choose another.
+    fn other_programs(&self) -> Vec<Span> {
+        let parse = |program| text::parse(&mut Arena::default(), self.document.text(), program).ok();
+        let neighbour = usize::from(self.setup.program == 0);
+        parse(neighbour)
+            .or_else(|| parse(self.setup.program))
+            .map(|parsed| parsed.programs)
+            .unwrap_or_default()
+    }
+
     fn keep_stages(&mut self, count: usize) {
         if let Ok(pipeline) = &mut self.loaded {
             if count < pipeline.stages.len() {
@@ -189,13 +199,13 @@ impl Session {
 
     pub fn summary(&self) -> JsResult<Ts<Summary>> {
         let document = &self.document;
+        let places = |spans: &[Span]| spans.iter().filter_map(|&span| Place::of(document, span)).collect();
         let pipeline = match &self.loaded {
             Ok(pipeline) => pipeline,
             Err(causes) => {
-                return to_js(&Summary {
-                    diagnostics: Diagnostic::list(document, causes),
-                    ..Summary::default()
-                });
+                let (diagnostics, programs) =
+                    (Diagnostic::list(document, causes), places(&self.other_programs()));
+                return to_js(&Summary { diagnostics, programs, ..Summary::default() });
             }
         };
         let stand_in = |stand_in: &passes::StandIn| {
@@ -205,7 +215,7 @@ impl Session {
         to_js(&Summary {
             loaded: true,
             diagnostics: Diagnostic::list(document, &pipeline.diagnostics),
-            programs: pipeline.programs.iter().filter_map(|&span| Place::of(document, span)).collect(),
+            programs: places(&pipeline.programs),
             inputs: pipeline
                 .inputs
                 .list
