@@ -175,7 +175,13 @@ impl Flattener<'_> {
             Expr::Tuple(fields) => (Form::Tuple, &fields[..]),
             Expr::Field { tuple, index } => (Form::Field(*index), std::slice::from_ref(tuple)),
             Expr::Call(call) => match call.callee {
-                Callee::Op(name) => (Form::Call(ops::find(name)?, call.attrs.clone()), &call.args[..]),
+                Callee::Op(name) => {
+                    let constant = |index: usize| self.typed.arena.as_constant(*call.args.get(index)?);
+                    (
+                        Form::Call(ops::find(name)?, ops::compiled_attrs(name, &call.attrs, &constant)),
+                        &call.args[..],
+                    )
+                }
                 Callee::Expr(callee) => {
                     let Meaning::Function(function) = *meanings.get(&callee)? else { return None };
                     return self

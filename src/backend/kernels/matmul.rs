@@ -15,68 +15,86 @@ pub const STEP: usize = 32;
 /// Pixels in a tile. With two vectors for each, a larger tile would not stay in registers on x86.
 pub const TILE: usize = 4;
 
-/// Writes eight sums for each window, `stride` bytes apart. At each tap it reads `steps` lanes in a row.
-pub fn multiply(float: bool, windows: Windows, steps: usize, panel: &[u8], out: &mut [u8], stride: usize) {
-    assert!(steps > 0 && (windows.taps.len() as u64 * steps as u64) < (panel.len() / STEP) as u64);
-    windows.check(4 * steps);
-    check_runs(out, windows.starts.len(), stride, STEP);
-    let multiply = if float { multiply_tiles::<true> } else { multiply_tiles::<false> };
-    // SAFETY: the three checks above cover the panel, the input and the output.
-    unsafe { multiply(&windows, steps, panel.as_ptr(), out.as_mut_ptr(), stride) }
+/// Panels that stay in the first-level cache while the windows pass by.
+const GROUP_BYTES: usize = 12 << 10;
+
+/// Writes eight sums for each of `panels` and each window, where windows are `stride` bytes apart. There is a step
+/// for each tap.
+pub fn multiply(float: bool, windows: Windows, weights: &[u8], panels: usize, out: &mut [u8], stride: usize) {
+    assert!(panels as u64 * (windows.taps.len() as u64 + 1) <= (weights.len() / STEP) as u64);
+    windows.check(4);
+    check_runs(out, windows.starts.len(), stride, panels * STEP);
+    let multiply = match (float, windows.consecutive) {
+        (false, false) => multiply_tiles::<false, false>,
+        (false, true) => multiply_tiles::<false, true>,
+        (true, false) => multiply_tiles::<true, false>,
+        (true, true) => multiply_tiles::<true, true>,
+    };
+    let (panel_bytes, mut first) = ((windows.taps.len() + 1) * STEP, 0);
+    let group = (GROUP_BYTES / panel_bytes).max(1);
+    while first < panels {
+        let (weights, out) = (&weights[first * panel_bytes..], &mut out[first * STEP..]);
+        // SAFETY: the three checks above cover the panels, the input and the output.
+        unsafe { multiply(&windows, weights.as_ptr(), group.min(panels - first), out.as_mut_ptr(), stride) }
+        first += group;
+    }
 }
 
-/// One tile, with a name for each pixel's input and its two vectors of sums.
+/// One tile by some panels, with a name for each pixel's input and its two vectors of sums.
 macro_rules! tile {
-    ($windows:ident, $starts:ident, $steps:ident, $panel:ident, $out:ident, $stride:ident;
+    ($windows:ident, $starts:ident, $weights:ident, $panels:ident, $out:ident, $stride:ident;
      $($pixel:literal: $input:ident $low:ident $high:ident),+) => {{
-        let (first_low, first_high) = (load($panel, 0), load($panel, 16));
-        $(
-            let $input = $windows.input.as_ptr().add($starts[$pixel] as usize);
-            let (mut $low, mut $high) = (first_low, first_high);
-        )+
-        let mut weights = $panel;
-        for &tap in $windows.taps {
-            let mut at = tap as usize;
-            let end = at + 4 * $steps;
+        $(let $input = $windows.input.as_ptr().add($starts[$pixel] as usize);)+
+        let (mut weights, mut out, last) = ($weights, $out, $out.add(($panels - 1) * STEP));
+        let (taps, end) = ($windows.taps.as_ptr(), 4 * $windows.taps.len());
+        loop {
+            let (first_low, first_high) = (load(weights, 0), load(weights, 16));
+            $(let (mut $low, mut $high) = (first_low, first_high);)+
+            let mut step = 0;
             loop {
-                weights = weights.add(STEP);
-                let (low_weights, high_weights) = (load(weights, 0), load(weights, 16));
+                let at = if CONSECUTIVE { step } else { *taps.byte_add(step) as usize };
+                let (low_weights, high_weights) = (load(weights, STEP), load(weights, STEP + 16));
                 $(
                     let x = v128_load32_splat($input.add(at).cast());
                     $low = multiply_add::<FLOAT>($low, x, low_weights);
                     $high = multiply_add::<FLOAT>($high, x, high_weights);
                 )+
-                at += 4;
-                if at == end {
+                (weights, step) = (weights.add(STEP), step + 4);
+                if step == end {
                     break;
                 }
             }
+            $(
+                store(out.add($pixel * $stride), 0, $low);
+                store(out.add($pixel * $stride), 16, $high);
+            )+
+            if out == last {
+                break;
+            }
+            (weights, out) = (weights.add(STEP), out.add(STEP));
         }
-        $(
-            store($out, 0, $low);
-            store($out, 16, $high);
-            $out = $out.wrapping_add($stride);
-        )+
     }};
 }
 
 /// # Safety
-/// The checks of `multiply` must hold.
+/// The checks of `multiply` must hold, and there must be a panel.
 #[inline(never)]
-unsafe fn multiply_tiles<const FLOAT: bool>(
+unsafe fn multiply_tiles<const FLOAT: bool, const CONSECUTIVE: bool>(
     windows: &Windows,
-    steps: usize,
-    panel: *const u8,
+    weights: *const u8,
+    panels: usize,
     mut out: *mut u8,
     stride: usize,
 ) {
     let (tiles, rest) = windows.starts.as_chunks::<TILE>();
     unsafe {
         for starts in tiles {
-            tile!(windows, starts, steps, panel, out, stride; 0: a a0 a1, 1: b b0 b1, 2: c c0 c1, 3: d d0 d1);
+            tile!(windows, starts, weights, panels, out, stride; 0: a a0 a1, 1: b b0 b1, 2: c c0 c1, 3: d d0 d1);
+            out = out.wrapping_add(TILE * stride);
         }
         for starts in rest.as_chunks::<1>().0 {
-            tile!(windows, starts, steps, panel, out, stride; 0: a a0 a1);
+            tile!(windows, starts, weights, panels, out, stride; 0: a a0 a1);
+            out = out.wrapping_add(stride);
         }
     }
 }

@@ -54,18 +54,21 @@ use simd::*;
 pub const BLOCK: usize = 16;
 
 /// The most bytes that a kernel touches past its last element.
-pub const SLACK: usize = 4 * BLOCK;
+pub const SLACK: usize = 4 * requantize::DOUBLE_BLOCK;
 
 /// Byte offsets, with their maximum at hand so that a kernel can check them all at once.
 #[derive(Default)]
 pub struct Offsets {
     list: Vec<u32>,
     greatest: usize,
+    /// Whether they are 0, 4, 8, …
+    consecutive: bool,
 }
 
 impl Offsets {
     pub fn new(list: Vec<u32>) -> Offsets {
-        Offsets { greatest: list.iter().copied().max().unwrap_or(0) as usize, list }
+        let consecutive = list.iter().enumerate().all(|(index, &offset)| offset as usize == 4 * index);
+        Offsets { greatest: list.iter().copied().max().unwrap_or(0) as usize, consecutive, list }
     }
 
     pub fn count(&self) -> usize {
@@ -79,6 +82,7 @@ pub struct Windows<'a> {
     input: &'a [u8],
     starts: &'a [u32],
     taps: &'a [u32],
+    consecutive: bool,
     /// No start plus tap is greater.
     reach: u64,
 }
@@ -92,7 +96,13 @@ impl<'a> Windows<'a> {
     ) -> Windows<'a> {
         assert!(!pixels.is_empty() && !taps.list.is_empty());
         let reach = starts.greatest as u64 + taps.greatest as u64;
-        Windows { input, starts: &starts.list[pixels], taps: &taps.list, reach }
+        Windows {
+            input,
+            starts: &starts.list[pixels],
+            taps: &taps.list,
+            consecutive: taps.consecutive,
+            reach,
+        }
     }
 
     /// Asserts that `bytes` can be read at every tap of every window.

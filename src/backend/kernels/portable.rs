@@ -7,7 +7,10 @@ use bytemuck::{Pod, cast};
 pub type Vector = [u8; 16];
 pub(super) use Vector as v128;
 
-fn lanes<T: Pod, const N: usize>(vector: v128) -> [T; N] {
+fn lanes<T, const N: usize>(vector: v128) -> [T; N]
+where
+    [T; N]: Pod,
+{
     cast(vector)
 }
 
@@ -101,7 +104,7 @@ macro_rules! narrow {
 narrow! {
     u8x16_narrow_i16x8: i16 => u8, 16;
     i16x8_narrow_i32x4: i32 => i16, 8;
-    u16x8_narrow_i32x4: i32 => u16, 8;
+
 }
 
 pub fn i16x8_splat(lane: i16) -> v128 {

@@ -57,7 +57,7 @@ impl Factor {
     /// What `requantize` multiplies by: the factor in the unit of `ANCHOR`.
     pub fn estimate(self) -> f32 {
         let unit = f32::from_bits((EXPONENT + FRACTION_BITS - 23) << 23);
-        (self.real() * f64::from(unit)) as f32
+        (-self.real() * f64::from(unit)) as f32
     }
 }
 
@@ -81,53 +81,66 @@ pub fn scale(factors: Factors, count: usize, input: &[u8], out: &mut [u8]) {
 /// How far from `zero` the limits of `requantize` may be.
 pub const ESTIMATED_RANGE: i32 = 256;
 
-/// Adding a small float to the float with the bits `ANCHOR` leaves it in fixed point in the low bits of the sum.
-/// The exponent is so low that all bits above the fraction fit in a `u16`.
-const ANCHOR: u32 = EXPONENT << 23 | 1 << 22;
-const EXPONENT: u32 = 62;
+/// Subtracting a small float from the float with the bits `ANCHOR` leaves it in fixed point in the low bits of the
+/// result. The anchor is negative and huge, so that all bits above the fraction survive a signed narrowing. Read
+/// as `u16` they then rise with the small float, even once that is far out of range.
+const ANCHOR: u32 = 1 << 31 | EXPONENT << 23 | 1 << 22;
+const EXPONENT: u32 = 225;
 const FRACTION_BITS: u32 = 13;
 
-/// `limits` of `factors` times `i32`, exactly. `estimates` has each element's `Factor::estimate`.
+/// Lanes that `requantize` takes at a time. It looks for doubt once in each.
+pub const DOUBLE_BLOCK: usize = 2 * BLOCK;
+
+/// `limits` of `factors` times `i32`, exactly. `estimates` has `Factor::estimate` of each factor, repeated until
+/// they fill whole double blocks, at one of which the run must start.
 ///
 /// SIMD has no cheap 64-bit product, so this takes `y = x * factor + 1/2` in floats, to 13 bits after the point.
 /// Within `ESTIMATED_RANGE`, three roundings of 2⁻²⁴ each cost under 0.38 of the last bit, and the sum's rounding
-/// 0.5. So unless those 13 bits are all zero, `y` has the right integer part and is no tie. One block in 500 has
-/// such a lane, and is done again in integers.
+/// 0.5. So unless those 13 bits are all zero, `y` has the right integer part and is no tie. One double block in
+/// 250 has such a lane, and is done again in integers.
 pub fn requantize(
     factors: Factors,
-    estimates: &[u8],
+    estimates: &[f32],
     limits: Limits,
     count: usize,
     input: &[u8],
     out: &mut [u8],
 ) {
-    check_blocks(estimates, count, 4);
-    check_blocks(input, count, 4);
-    check_blocks(out, count, 2);
+    assert!(estimates.len().is_multiple_of(DOUBLE_BLOCK) && factors.first.is_multiple_of(DOUBLE_BLOCK));
+    check_blocks(input, count.next_multiple_of(DOUBLE_BLOCK), 4);
+    check_blocks(out, count.next_multiple_of(DOUBLE_BLOCK), 2);
     let estimate = if limits.least == 0 { estimate_blocks::<false> } else { estimate_blocks::<true> };
     let mut at = 0;
     while at < count {
-        // SAFETY: all three hold whole blocks up to `count`, and `at` is a multiple of `BLOCK`.
-        at = unsafe { estimate(limits, at, count, estimates.as_ptr(), input.as_ptr(), out.as_mut_ptr()) };
+        let (channel, from, to) =
+            ((factors.first + at) % estimates.len(), &input[4 * at..], &mut out[2 * at..]);
+        // SAFETY: `at` and `channel` are multiples of `DOUBLE_BLOCK`, so all three hold whole double blocks.
+        at += unsafe { estimate(limits, count - at, estimates, channel, from.as_ptr(), to.as_mut_ptr()) };
         if at < count {
-            let mut exact = [0; 4 * BLOCK];
-            scale(Factors { first: factors.first + at, ..factors }, BLOCK, &input[4 * at..], &mut exact);
-            shift_and_limit(0, limits, BLOCK, &exact, &mut out[2 * at..]);
-            at += BLOCK;
+            let mut exact = [0; 4 * DOUBLE_BLOCK];
+            scale(
+                Factors { first: factors.first + at, ..factors },
+                DOUBLE_BLOCK,
+                &input[4 * at..],
+                &mut exact,
+            );
+            shift_and_limit(0, limits, DOUBLE_BLOCK, &exact, &mut out[2 * at..]);
+            at += DOUBLE_BLOCK;
         }
     }
 }
 
-/// Works from `first` on, and returns the start of the first block in doubt, or else at least `count`.
+/// Returns the start of the first double block in doubt, or else at least `count`.
 ///
 /// # Safety
-/// The checks of `requantize` must hold, and `first` must be a multiple of `BLOCK` below `count`.
+/// `input` and `out` must hold whole double blocks up to `count`, and at least one. So must `estimates` from
+/// `channel` on.
 #[inline(never)]
 unsafe fn estimate_blocks<const OFFSET: bool>(
     limits: Limits,
-    first: usize,
     count: usize,
-    estimates: *const u8,
+    estimates: &[f32],
+    mut channel: usize,
     input: *const u8,
     out: *mut u8,
 ) -> usize {
@@ -137,31 +150,30 @@ unsafe fn estimate_blocks<const OFFSET: bool>(
     let fraction = i32x4_splat((1 << FRACTION_BITS) - 1 + zero);
     let floor = i16x8_splat(((ANCHOR >> FRACTION_BITS) as i16).wrapping_add(limits.least - limits.zero));
     let (span, least) = (i16x8_splat(limits.greatest - limits.least), i16x8_splat(limits.least));
-    let mut at = first;
-    loop {
+    stepping!(at below count, by DOUBLE_BLOCK, {
         unsafe {
-            let (estimates, input, out) = (estimates.add(4 * at), input.add(4 * at), out.add(2 * at));
-            let mut doubt = [fraction; 2];
-            unrolled!(HALF in [0, 1] {
+            let (estimates, input, out) = (estimates.as_ptr().add(channel).cast(), input.add(4 * at), out.add(2 * at));
+            let mut doubt = fraction;
+            unrolled!(EIGHT in [0, 1, 2, 3] {
                 let mut sums = [anchor; 2];
                 unrolled!(I in [0, 1] {
-                    let x = f32x4_convert_i32x4(load(input, 32 * HALF + 16 * I));
-                    sums[I] = f32x4_add(f32x4_mul(x, load(estimates, 32 * HALF + 16 * I)), anchor);
+                    let x = f32x4_convert_i32x4(load(input, 32 * EIGHT + 16 * I));
+                    sums[I] = f32x4_add(f32x4_mul(x, load(estimates, 32 * EIGHT + 16 * I)), anchor);
                 });
-                let whole = u16x8_narrow_i32x4(i32x4_shr(sums[0], FRACTION_BITS), i32x4_shr(sums[1], FRACTION_BITS));
+                let [low, high] = sums;
+                let whole = i16x8_narrow_i32x4(i32x4_shr(low, FRACTION_BITS), i32x4_shr(high, FRACTION_BITS));
                 let result = u16x8_min(u16x8_sub_sat(whole, floor), span);
-                store(out, 16 * HALF, if OFFSET { i16x8_add(result, least) } else { result });
-                doubt[HALF] = i32x4_min(v128_and(sums[0], fraction), v128_and(sums[1], fraction));
+                store(out, 16 * EIGHT, if OFFSET { i16x8_add(result, least) } else { result });
+                let least_fraction = i32x4_min(v128_and(low, fraction), v128_and(high, fraction));
+                doubt = if EIGHT == 0 { least_fraction } else { i32x4_min(doubt, least_fraction) };
             });
-            if !i32x4_all_true(i32x4_min(doubt[0], doubt[1])) {
+            if !i32x4_all_true(doubt) {
                 return at;
             }
         }
-        at = (at + BLOCK) ^ zero as usize;
-        if at >= count {
-            return at;
-        }
-    }
+        channel = if channel + DOUBLE_BLOCK == estimates.len() { 0 } else { channel + DOUBLE_BLOCK };
+    });
+    count
 }
 
 /// Stores two vectors of `i16` per block. `$half` makes each, from pointers to its eight lanes in the inputs.

@@ -1,6 +1,7 @@
 //! Convolutions that multiply every weight by every input under it.
 
 use super::filters::{Packer, Places};
+use super::sliding::list_for;
 use super::{BLOCK_BYTES, Conv, Layer, Slide};
 use crate::backend::kernels::depthwise::{self, Row, SLIDING_PANEL, SLIDING_POSITIONS};
 use crate::backend::kernels::matmul::{PANEL, STEP, TILE, multiply};
@@ -31,8 +32,8 @@ struct Panels {
     float: bool,
     starts: Offsets,
     taps: Offsets,
-    /// Lanes in a row at each tap, or `None` if each channel has its own lane.
-    steps: Option<usize>,
+    /// Whether each channel has a lane of its own.
+    depthwise: bool,
     /// For each panel, where in a pixel its input starts.
     inputs: Vec<usize>,
     weights: Buffer,
@@ -56,8 +57,10 @@ impl Panels {
         // Where the taps of a row of the window touch, they are read as one.
         let joined = if span == input.channels && across.dilation == 1 { across.size } else { 1 };
         let steps = (joined * span * size).div_ceil(4);
-        let offsets = conv.sliding.tap_offsets(input, across.size / joined)?;
-        let panel_bytes = STEP + checked_bytes(&[offsets.len(), steps, STEP])?;
+        let runs = conv.sliding.tap_offsets(input, across.size / joined)?;
+        let mut offsets = list_for(&[runs.len(), steps])?;
+        offsets.extend(runs.iter().flat_map(|run| (0..steps as u32).map(move |step| run + 4 * step)));
+        let panel_bytes = STEP + checked_bytes(&[offsets.len(), STEP])?;
         let mut weights = Buffer::zeroed(checked_bytes(&[conv.sets, inputs.len(), panel_bytes])?)?;
 
         let places_for = |skipped: usize| {
@@ -90,7 +93,7 @@ impl Panels {
             float,
             starts: conv.sliding.starts(input)?,
             taps: Offsets::new(offsets),
-            steps: Some(steps),
+            depthwise: false,
             inputs: inputs.iter().map(|channel| channel * size).collect(),
             weights,
             panel_bytes,
@@ -111,7 +114,7 @@ impl Panels {
             float,
             starts: conv.sliding.starts(input)?,
             taps: Offsets::new(taps),
-            steps: None,
+            depthwise: true,
             inputs: (0..conv.channels).step_by(PANEL).map(|channel| channel * size).collect(),
             weights: pack_depthwise(conv, packer, &places, panel_bytes)?,
             panel_bytes,
@@ -145,22 +148,30 @@ impl Layer for Panels {
     }
 
     fn run(&self, input: &[u8], scratch: &mut [u8], sink: &mut Sink) {
-        let (block, per_set, stride) = (self.block(), self.starts.count() / self.sets, 4 * self.channels);
-        let (mut first, last) = (0, self.inputs.len() - 1);
+        let (block, per_set, mut first) = (self.block(), self.starts.count() / self.sets, 0);
+        // The last panel goes first if it spills into the first channels of the next pixel.
+        let (whole, together) = (self.channels / PANEL, self.inputs.last() == Some(&0));
         while first < self.starts.count() {
             let set = first / per_set;
             let pixels = first..(first + block).min((set + 1) * per_set);
-            // The last panel goes first, since it may spill into the first channels of the next pixel.
-            for turn in 0..last + 1 {
-                let index = if turn == 0 { last } else { turn - 1 };
+            let mut compute = |panel: usize, count: usize| {
                 let windows =
-                    Windows::new(&input[self.inputs[index]..], &self.starts, pixels.clone(), &self.taps);
-                let panel = &self.weights[(set * self.inputs.len() + index) * self.panel_bytes..];
-                let out = &mut scratch[index * STEP..];
-                match self.steps {
-                    Some(steps) => multiply(self.float, windows, steps, panel, out, stride),
-                    None => depthwise::any_window(self.float, windows, panel, out, stride),
+                    Windows::new(&input[self.inputs[panel]..], &self.starts, pixels.clone(), &self.taps);
+                let weights = &self.weights[(set * self.inputs.len() + panel) * self.panel_bytes..];
+                let (out, stride) = (&mut scratch[panel * STEP..], 4 * self.channels);
+                if self.depthwise {
+                    depthwise::any_window(self.float, windows, weights, out, stride);
+                } else {
+                    multiply(self.float, windows, weights, count, out, stride);
                 }
+            };
+            if whole < self.inputs.len() {
+                compute(whole, 1);
+            }
+            if together && whole > 0 {
+                compute(0, whole);
+            } else {
+                (0..whole).for_each(|panel| compute(panel, 1));
             }
             sink.write(pixels.len(), scratch);
             first = pixels.end;

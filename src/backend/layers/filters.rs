@@ -108,32 +108,27 @@ impl<'a> Packer<'a> {
         Sums { plain, magnitudes }
     }
 
-    fn bias(&self, number: usize) -> i32 {
-        self.bias[number % self.bias.len()]
-    }
-
     /// Puts a filter in its lane of `panel`. The data's zero point goes into what the sums start from, so that
     /// the kernels can multiply the data as it is.
     pub fn pack(&mut self, number: usize, places: &Places, panel: &mut [u8]) {
         let correction = self.read(number).plain.wrapping_mul(self.conv.data_zero);
         let lane = 4 * (number % self.conv.channels % PANEL);
-        panel[lane..lane + 4].copy_from_slice(&self.bias(number).wrapping_sub(correction).to_le_bytes());
+        let start = self.bias[number % self.bias.len()].wrapping_sub(correction);
+        panel[lane..lane + 4].copy_from_slice(&start.to_le_bytes());
         scatter(places.unit, &self.filter, &places.offsets, &mut panel[STEP + lane..]);
     }
 
-    /// The greatest magnitude of a result, for any data in its range.
+    /// The greatest magnitude of a sum of weights times data as it is stored.
     pub fn bound(&mut self) -> i64 {
         if self.depth as i64 * self.conv.weight_range.magnitude() > Range::FULL.1 {
             return i64::MAX;
         }
-        let Range(least, greatest) = self.conv.data_range.shifted(-i64::from(self.conv.data_zero));
-        let channels = 0..self.conv.channels;
+        let (Range(least, greatest), channels) = (self.conv.data_range, 0..self.conv.channels);
         let bound = |channel: usize| {
             let Sums { plain, magnitudes } = self.read(channel);
             let positive = (i64::from(magnitudes) + i64::from(plain)) / 2;
             let negative = i64::from(plain) - positive;
-            let sums = Range(positive * least + negative * greatest, positive * greatest + negative * least);
-            sums.shifted(self.bias(channel).into()).magnitude()
+            Range(positive * least + negative * greatest, positive * greatest + negative * least).magnitude()
         };
         channels.map(bound).max().unwrap_or(0)
     }

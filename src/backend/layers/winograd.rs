@@ -8,7 +8,7 @@ use super::filters::{Packer, Places};
 use super::{Conv, Layer, Slide};
 use crate::backend::graph::Range;
 use crate::backend::kernels::matmul::{PANEL, STEP, TILE, multiply};
-use crate::backend::kernels::winograd::{Facts, Scheme, Spacing, Stage, Sweep, transform};
+use crate::backend::kernels::winograd::{Division, Facts, Scheme, Spacing, Stage, Sweep, transform};
 use crate::backend::kernels::{Offsets, Windows};
 use crate::backend::memory::{Buffer, Grid, Storage, checked_bytes};
 use crate::backend::program::Sink;
@@ -45,13 +45,12 @@ pub fn choose(conv: &Conv, input: &Grid, packer: &mut Packer) -> Option<[Scheme;
     }
     pairs.retain(|&(cycles, _)| cycles < direct);
     let bound = if pairs.is_empty() { 0 } else { packer.bound() };
-    let survives =
-        |[a, b]: [Scheme; 2]| bound < 1 << (31 - (a.facts().scale * b.facts().scale).trailing_zeros());
-    pairs
-        .into_iter()
-        .filter(|&(_, pair)| survives(pair))
-        .min_by_key(|&(cycles, _)| cycles)
-        .map(|(_, pair)| pair)
+    pairs.retain(|&(_, pair)| bound < division(pair).limit());
+    pairs.into_iter().min_by_key(|&(cycles, _)| cycles).map(|(_, pair)| pair)
+}
+
+fn division([down, across]: [Scheme; 2]) -> Division {
+    Division::by(down.facts().scale * across.facts().scale)
 }
 
 /// A rough cost, measured on x86: products, transforms, and fetching the weights from memory.
@@ -72,9 +71,12 @@ struct Winograd {
     block: usize,
     /// Where each tile of a block is in a plane of transformed inputs.
     starts: Offsets,
-    one_tap: Offsets,
+    /// Where each pair of channels is in a tile.
+    steps: Offsets,
     /// For each point, the panels of all channels.
     weights: Buffer,
+    /// Added after the division, which it might not survive.
+    bias: Vec<u8>,
     sizes: Sizes,
 }
 
@@ -114,6 +116,7 @@ pub fn prepare(
     };
     let lines = checked_bytes(&[down.points, sizes.input_line])?.max(checked_bytes(&[points, product_line])?);
     sizes.total = checked_bytes(&[points, sizes.input_plane + sizes.product_plane])? + lines;
+    let (weights, bias) = pack(conv, input, schemes, packer)?;
     Ok(Box::new(Winograd {
         input: *input,
         slides,
@@ -122,8 +125,9 @@ pub fn prepare(
         tiles,
         block,
         starts: Offsets::new((0..block * tiles[1]).map(|tile| (tile * input.pixel_bytes()) as u32).collect()),
-        one_tap: Offsets::new(vec![0]),
-        weights: pack(conv, input, schemes, packer)?,
+        steps: Offsets::new((0..input.channels as u32 / 2).map(|step| 4 * step).collect()),
+        weights,
+        bias,
         sizes,
     }))
 }
@@ -136,7 +140,7 @@ fn rows_per_block(rows: usize, across: usize, weights_per_point: usize) -> usize
     block.min(rows)
 }
 
-fn pack(conv: &Conv, input: &Grid, schemes: [Scheme; 2], packer: &mut Packer) -> Result<Buffer> {
+fn pack(conv: &Conv, input: &Grid, schemes: [Scheme; 2], packer: &mut Packer) -> Result<(Buffer, Vec<u8>)> {
     let [down, across] = schemes.map(Scheme::facts);
     let tap_bytes = checked_bytes(&[input.channels / 2, STEP])?;
     let point_bytes = checked_bytes(&[conv.channels / PANEL, STEP + tap_bytes])?;
@@ -144,6 +148,7 @@ fn pack(conv: &Conv, input: &Grid, schemes: [Scheme; 2], packer: &mut Packer) ->
     let (mut plain, mut halfway) =
         (Buffer::zeroed(STEP + 9 * tap_bytes)?, Buffer::zeroed(3 * across.points * tap_bytes)?);
     let places = Places::new(9 * input.channels, 2, &|index| index % 9 * input.channels + index / 9)?;
+    let mut bias = Vec::new();
     for panel in 0..conv.channels / PANEL {
         (panel * PANEL..(panel + 1) * PANEL).for_each(|channel| packer.pack(channel, &places, &mut plain));
         let start = panel * (STEP + tap_bytes);
@@ -162,13 +167,9 @@ fn pack(conv: &Conv, input: &Grid, schemes: [Scheme; 2], packer: &mut Packer) ->
         };
         transform(schemes[0], Stage::Weights, &columns, &halfway, &mut weights[start + STEP..]);
 
-        // The point (1, 1) counts equally towards every result, so it carries the bias.
-        let bias = &mut weights[(across.points + 1) * point_bytes + start..][..STEP];
-        for (to, from) in bias.as_chunks_mut::<4>().0.iter_mut().zip(plain.as_chunks::<4>().0) {
-            *to = i32::from_le_bytes(*from).wrapping_mul(down.unit * across.unit).to_le_bytes();
-        }
+        bias.extend_from_slice(&plain[..STEP]);
     }
-    Ok(weights)
+    Ok((weights, bias))
 }
 
 impl Winograd {
@@ -202,20 +203,13 @@ impl Winograd {
     }
 
     fn multiply(&self, tiles: usize, inputs: &[u8], products: &mut [u8]) {
-        let ([down, across], steps) = (self.facts(), self.input.channels / 2);
-        let mut panel = &self.weights[..];
+        let ([down, across], panels) = (self.facts(), self.channels / PANEL);
+        let point_bytes = panels * (self.steps.count() + 1) * STEP;
         for point in 0..down.points * across.points {
-            let windows = Windows::new(
-                &inputs[point * self.sizes.input_plane..],
-                &self.starts,
-                0..tiles,
-                &self.one_tap,
-            );
-            for index in 0..self.channels / PANEL {
-                let out = &mut products[point * self.sizes.product_plane + index * STEP..];
-                multiply(false, windows, steps, panel, out, 4 * self.channels);
-                panel = &panel[(steps + 1) * STEP..];
-            }
+            let windows =
+                Windows::new(&inputs[point * self.sizes.input_plane..], &self.starts, 0..tiles, &self.steps);
+            let out = &mut products[point * self.sizes.product_plane..];
+            multiply(false, windows, &self.weights[point * point_bytes..], panels, out, 4 * self.channels);
         }
     }
 
@@ -238,7 +232,7 @@ impl Winograd {
             bytes: pixel,
         };
         for y in 0..down.results.min(self.slides[0].count - row % self.tiles[0] * down.results) {
-            let stage = Stage::Results(down.scale * across.scale);
+            let stage = Stage::Results(division(self.schemes), &self.bias);
             transform(self.schemes[1], stage, &rows, &lines[y * across.points * product_line..], results);
             sink.write(self.slides[1].count, results);
         }

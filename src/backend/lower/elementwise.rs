@@ -4,7 +4,7 @@ use super::{Call, Lowering, View, lane, permuted, plain_order};
 use crate::backend::graph::{Kind, NodeId, Range};
 use crate::backend::kernels::lanes::{Binary, Unary};
 use crate::backend::memory::Storage;
-use crate::ops::normalize_axis;
+use crate::ops::{divides_by_reciprocal, normalize_axis};
 use crate::tensor::DType;
 
 impl Lowering<'_> {
@@ -105,6 +105,10 @@ impl Lowering<'_> {
             _ => return None,
         };
         let (left, right) = self.pair(call)?;
+        if divides_by_reciprocal(call.attrs) {
+            let reciprocal = (self.constant(call.args[1])?.float(0) as f32).recip();
+            return Some(left.with(self.build.with_floats(Binary::FloatMultiply, left.node, &[reciprocal])));
+        }
         Some(left.with(self.build.binary(if call.is_float() { float } else { int }, left.node, right)))
     }
 

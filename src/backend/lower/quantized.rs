@@ -58,9 +58,10 @@ impl<'a> Lowering<'a> {
         // The greatest int32 is no float.
         let range = Some(Range::of(call.dtype)).filter(|range| range.is_within(Range::I16))?;
         let (view, output) = self.quantized_data(call)?;
-        let steps = match output.scale.rank() {
-            0 => self.build.with_floats(Binary::FloatMultiply, view.node, &[1.0 / output.scale(0)]),
-            _ => self.build.with_floats(Binary::FloatDivide, view.node, &floats(output.scale)),
+        let steps = if ops::divides_by_reciprocal(call.attrs) {
+            self.build.with_floats(Binary::FloatMultiply, view.node, &[output.scale(0).recip()])
+        } else {
+            self.build.with_floats(Binary::FloatDivide, view.node, &floats(output.scale))
         };
         let rounded = self.build.unary(Unary::Round, steps);
         let shifted = self.build.with_floats(Binary::FloatAdd, rounded, &floats(output.zero_point));

@@ -39,8 +39,8 @@ enum Op {
     Binary(Binary),
     LookUp(Rc<[i16; 256]>),
     Scale(Rc<[Factor]>),
-    /// The second argument has the estimates.
-    Requantize(Rc<[Factor]>, Limits),
+    /// With the estimates of the factors.
+    Requantize(Rc<[Factor]>, Vec<f32>, Limits),
     Limit(Limits),
     ShiftAndLimit(u32, Limits),
     RoundAndLimit(Limits),
@@ -70,13 +70,19 @@ pub struct Program {
 }
 
 impl Program {
-    fn chunk_pixels(&self) -> usize {
-        (CHUNK / self.output.channels).clamp(1, self.output.pixels())
+    /// A lone instruction that needs no registers or tables can take any number of lanes.
+    fn chunk_lanes(&self) -> usize {
+        if self.instructions.len() == 1 && self.tables.is_empty() { CHUNK << 10 } else { CHUNK }
+    }
+
+    /// The whole pixels in a chunk of `lanes`, or one if it holds only a part.
+    fn pixels_in(&self, lanes: usize) -> usize {
+        (lanes / self.output.channels).clamp(1, self.output.pixels())
     }
 
     /// Adds a table for one lane, or one for each channel. One that `repeats` is a single block.
     fn add_table(&mut self, lanes: &[i32], repeats: bool) -> Result<usize> {
-        let count = if repeats { BLOCK } else { self.chunk_pixels() * self.output.channels };
+        let count = if repeats { BLOCK } else { self.pixels_in(CHUNK) * self.output.channels };
         self.tables.push(Buffer::zeroed(4 * count)?);
         self.fill_table(self.tables.len() - 1, lanes);
         Ok(self.tables.len() - 1)
@@ -141,14 +147,15 @@ impl<'a> Sink<'a> {
 
     /// Computes the next `pixels` pixels, whose results from the layer are in `results`.
     pub fn write(&mut self, mut pixels: usize, mut results: &[u8]) {
-        let (grid, chunk_pixels) = (&self.program.output, self.program.chunk_pixels());
+        let (grid, chunk_lanes) = (&self.program.output, self.program.chunk_lanes());
+        let chunk_pixels = self.program.pixels_in(chunk_lanes);
         let size = self.program.layer.map_or(0, |(_, storage)| storage.size());
         while pixels > 0 {
             let count = pixels.min(chunk_pixels).min(self.width - self.next[2]);
             let (mut first, lanes) = (0, count * grid.channels);
             while first < lanes {
-                self.chunk(first, CHUNK.min(lanes - first), &results[first * size..]);
-                first += CHUNK;
+                self.chunk(first, chunk_lanes.min(lanes - first), &results[first * size..]);
+                first += chunk_lanes;
             }
             (pixels, results) = (pixels - count, &results[lanes * size..]);
             self.next = match self.next {
@@ -191,8 +198,8 @@ impl<'a> Sink<'a> {
                 }
                 Op::LookUp(ref table) => lanes::look_up(table, count, a, out),
                 Op::Scale(ref each) => requantize::scale(Factors { each, first }, count, a, out),
-                Op::Requantize(ref each, limits) => {
-                    requantize::requantize(Factors { each, first }, b, limits, count, a, out)
+                Op::Requantize(ref each, ref estimates, limits) => {
+                    requantize::requantize(Factors { each, first }, estimates, limits, count, a, out)
                 }
                 Op::Limit(limits) => requantize::limit(limits, count, a, out),
                 Op::ShiftAndLimit(shift, limits) => requantize::shift_and_limit(shift, limits, count, a, out),

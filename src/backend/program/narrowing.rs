@@ -6,7 +6,7 @@ use super::compile::Compiler;
 use super::{Op, Place};
 use crate::backend::graph::{Arithmetic, Node, NodeId, Range};
 use crate::backend::kernels::lanes::{Binary, Unary};
-use crate::backend::kernels::requantize::{ESTIMATED_RANGE, Factor, Limits};
+use crate::backend::kernels::requantize::{DOUBLE_BLOCK, ESTIMATED_RANGE, Factor, Limits};
 use crate::backend::memory::Storage;
 use crate::diagnostic::Result;
 
@@ -133,9 +133,9 @@ impl Compiler<'_> {
             factors.iter().all(agrees).then_some(result)
         };
         let (x, limits) = self.scaled(x, ending, limits, &agreed)?;
-        let estimates: Vec<_> = factors.iter().map(|factor| factor.estimate().to_bits() as i32).collect();
-        let estimates = Place::Table(self.program.add_table(&estimates, false)?);
-        Ok(self.push(Op::Requantize(factors.clone(), limits), [x, estimates]))
+        let repeats = DOUBLE_BLOCK >> factors.len().trailing_zeros().min(DOUBLE_BLOCK.ilog2());
+        let estimates = factors.iter().map(|factor| factor.estimate()).collect::<Vec<_>>().repeat(repeats);
+        Ok(self.push(Op::Requantize(factors.clone(), estimates, limits), [x; 2]))
     }
 
     /// The input of a rising function, and the limits after it. A clamp of the input moves into the limits if
