@@ -61,3 +61,24 @@ pub fn missing_definitions(text: &str, tokens: &[Token]) -> String {
     }
     added
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::ir::Arena;
+
+    #[test]
+    fn each_definition_type_checks_with_what_it_brings_along() {
+        for name in super::PRELUDE
+            .split_whitespace()
+            .filter_map(|word| word.strip_prefix('@')?.split(['[', '(']).next())
+        {
+            let mut arena = Arena::default();
+            let source =
+                format!("def @main(%list: List[int32]) {{ let %unused = fn () {{ @{name} }}; %list }}");
+            let mut module = crate::text::parse(&mut arena, &source, 0).unwrap().module;
+            module.functions.remove("main");
+            assert!(module.functions.contains_key(name));
+            assert_eq!(crate::infer::infer(&mut arena, &module).err(), None, "{name}");
+        }
+    }
+}

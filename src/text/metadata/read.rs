@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64_simd::STANDARD;
 use serde::Deserialize;
 
 use super::{CONSTANT, is_boxed};
@@ -92,7 +91,7 @@ impl<'a> Table<'a> {
     fn tensor(&self, constant: &Node) -> Result<Tensor> {
         let index: usize = number(constant.field("data")?)?;
         let data = self.b64ndarrays.get(index).ok_or_else(|| error!("#[metadata] has no array {index}"))?;
-        read_array(&STANDARD.decode(&*data.0).map_err(|_| error!("its data is damaged or cut off"))?)
+        read_array(&STANDARD.decode_to_vec(&*data.0).map_err(|_| error!("its data is damaged or cut off"))?)
     }
 
     pub fn value(&self, key: &str, index: usize) -> Result<AttrValue> {
@@ -142,7 +141,7 @@ impl<'a> Table<'a> {
             "runtime.BoxInt" => AttrValue::Int(number(&node.repr_str)?),
             "runtime.BoxFloat" => AttrValue::Float(number(&node.repr_str)?),
             "runtime.BoxBool" => matches!(&*node.repr_str, "true" | "1").into(),
-            "runtime.String" => match STANDARD.decode(&node.repr_b64) {
+            "runtime.String" => match STANDARD.decode_to_vec(&node.repr_b64) {
                 Ok(bytes) if !bytes.is_empty() => AttrValue::Str(String::from_utf8_lossy(&bytes).into()),
                 _ => node.repr_str.as_str().into(),
             },

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64_simd::STANDARD;
 use serde_json::Value;
 
 use super::{CONSTANT, is_boxed};
@@ -138,7 +137,7 @@ impl TableWriter {
         out.push_str("\n  ],\n  \"b64ndarrays\": [");
         for (index, tensor) in self.tensors.iter().enumerate() {
             out.push_str(if index == 0 { "\n    \"" } else { ",\n    \"" });
-            STANDARD.encode_string(write_array(tensor), out);
+            STANDARD.encode_append(write_array(tensor), out);
             out.push('"');
         }
         out.push_str("\n  ],\n  \"attrs\": {\"tvm_version\": \"0.19.0\"}\n}\n");
