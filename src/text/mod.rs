@@ -15,7 +15,7 @@ mod repair;
 pub use decode::{check_size, decode};
 pub use lexer::prefix_len;
 pub use paste::Paste;
-pub use printer::{PrintOptions, Printed, print};
+pub use printer::{PrintOptions, print};
 pub use read::parse;
 pub use repair::repair;
 

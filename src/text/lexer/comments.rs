@@ -25,10 +25,7 @@ impl Lexer<'_> {
     fn comment_len(&mut self, before: &mut Token) -> usize {
         let rest = self.rest();
         let opener = OPENERS.into_iter().find(|opener| rest.starts_with(opener)).unwrap_or_default();
-        let body = rest[opener.len()..].trim_start_matches(|c: char| match opener {
-            "//" | "#" => c == ' ',
-            _ => c.is_whitespace(),
-        });
+        let body = rest[opener.len()..].trim_start();
         if body.starts_with("ty=") || body.starts_with("span=") {
             let body_start = rest.len() - body.len();
             if body.starts_with("ty=") && before.type_comment == 0 {

@@ -55,6 +55,9 @@ impl Printer<'_> {
     fn value(&mut self, value: &AttrValue) {
         match value {
             AttrValue::Float(value) => self.put(&(float_text(*value) + "f")),
+            AttrValue::Int(wide) if self.for_tvm && i32::try_from(*wide).is_err() => {
+                self.show(&format_args!("{wide}i64"))
+            }
             AttrValue::List(items) => {
                 self.put("[");
                 for item in items.iter() {

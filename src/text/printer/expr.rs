@@ -51,14 +51,20 @@ impl Printer<'_> {
         let entry = self.begin_node(id);
         self.spelling(id);
         let annotation = self.arena.as_var(id).and_then(|var| var.annotation.as_ref());
-        if let Some(ty) = annotation.or(self.types.get(&id)) {
-            // Stock TVM has no syntax for the type of a reference, but infers it.
-            if !(self.for_tvm && has_reference(ty)) {
-                self.show(&format_args!(": {ty}"));
-            }
+        if let Some(ty) = annotation.or(self.types.get(&id)).filter(|ty| self.can_write(ty)) {
+            self.show(&format_args!(": {ty}"));
         }
         self.type_comment(id);
         self.end_node(entry);
+    }
+
+    /// Stock TVM has no syntax for the type of a reference or of a generic function, but infers them.
+    fn can_write(&self, ty: &Type) -> bool {
+        let is_unreadable = |part: &Type| match part {
+            Type::Func(function) => !function.type_params.is_empty(),
+            _ => matches!(part, Type::Ref(_)),
+        };
+        !(self.for_tvm && ty.contains(&is_unreadable))
     }
 
     fn type_comment(&mut self, id: ExprId) {
@@ -81,8 +87,13 @@ impl Printer<'_> {
                 self.block(" else {", &blocks[1], "}", plan)?;
             }
             Expr::Match { subject, clauses, complete } => {
+                // Stock TVM reads a `match` after `=` only in brackets.
+                let (open, close) =
+                    if self.for_tvm && self.out.ends_with("= ") { ("(", ")") } else { ("", "") };
+                self.put(open);
                 self.keyword_call(if *complete { "match " } else { "match? " }, &[*subject]);
                 self.clauses(clauses, blocks, plan)?;
+                self.put(close);
             }
             Expr::Function(_) => {
                 self.put("fn ");
@@ -167,7 +178,7 @@ impl Printer<'_> {
             _ => None,
         };
         let result = function.result.as_ref().or(inferred);
-        if let Some(result) = result.filter(|result| !(self.for_tvm && has_reference(result))) {
+        if let Some(result) = result.filter(|result| self.can_write(result)) {
             self.show(&format_args!(" -> {result}"));
         }
         self.block(" {", &blocks[0], "}", plan)
@@ -215,8 +226,4 @@ impl Printer<'_> {
         }
         self.put(")");
     }
-}
-
-fn has_reference(ty: &Type) -> bool {
-    ty.contains(&|part| matches!(part, Type::Ref(_)))
 }

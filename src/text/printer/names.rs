@@ -5,6 +5,9 @@ use serde_json::Value;
 
 use crate::text::lexer::is_plain_name;
 
+/// Stock TVM reads these as keywords even after a `%`.
+const TVM_KEYWORDS: &str = "def else extern fn free_var if inff let match ref ref_read ref_write type";
+
 pub struct Names {
     /// Stock TVM reads only ASCII letters, digits and `_`.
     ascii_only: bool,
@@ -33,6 +36,9 @@ impl Names {
         };
         if !base.starts_with(char::is_alphabetic) {
             base.insert(0, 'v');
+        }
+        if self.ascii_only && TVM_KEYWORDS.split(' ').any(|keyword| keyword == base) {
+            base.push('_');
         }
         let mut name = base.clone();
         while self.taken.contains_key(&name) {

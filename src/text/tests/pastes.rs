@@ -31,9 +31,12 @@ fn wrapped(text: &str) -> String {
 }
 
 /// A part of the note that it earns, and the damage. Each may come on top of those before it.
-pub const DAMAGES: [(&str, fn(&str) -> String); 19] = [
+pub const DAMAGES: [(&str, fn(&str) -> String); 20] = [
     ("older version", |text| text.replace("#[version = \"0.0.5\"]", "v0.0.4")),
     ("no semicolon", |text| text.replace(";\n", "\n")),
+    ("type comments", |text| {
+        text.replace("/* ty=Tensor[(1, 4), float32] */", "# ty=Tensor[(1, 4), float32]")
+    }),
     ("type comments", |text| text.replace('*', "")),
     ("f-string", |text| format!("parse(f'''\n{}''')\n", text.replace('{', "{{").replace('}', "}}"))),
     ("`#`", |text| prefixed(text, &|_| "    # ".into())),
@@ -94,7 +97,7 @@ fn positions_refer_to_the_pasted_text() {
 
 #[test]
 fn a_quote_whose_lines_were_joined_is_read() {
-    for text in [PROGRAM.into(), DAMAGES[1].1(PROGRAM), DAMAGES[2].1(PROGRAM)] {
+    for text in DAMAGES[..4].iter().map(|(_, damage)| damage(PROGRAM)) {
         let joined = format!("I see: > ``` > {} ``` > Why?", text.replace('\n', " > "));
         assert_eq!(reprinted(&joined), reprinted(PROGRAM));
         assert_eq!(reprinted(&wrapped(&joined)), reprinted(PROGRAM));

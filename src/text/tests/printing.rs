@@ -3,10 +3,10 @@
 use expect_test::expect;
 
 use super::{first_error, parsed, printed, reprinted};
-use crate::ir::{Typed, Types};
-use crate::text::{PrintOptions, Printed, print};
+use crate::ir::{Arena, Typed, Types};
+use crate::text::printer::{PrintOptions, Printed, print};
 
-fn print_with(source: &str, options: PrintOptions) -> (crate::ir::Arena, Printed) {
+fn print_with(source: &str, options: PrintOptions) -> (Arena, Printed) {
     let (arena, parsed) = parsed(source);
     let printed =
         print(Typed { arena: &arena, module: &parsed.module, types: &Types::default() }, &options).unwrap();
@@ -56,6 +56,23 @@ fn the_export_has_only_what_tvm_parses() {
         }
     "##]].assert_eq(&exported);
     assert_eq!(reprinted(&exported), reprinted(&source.replace("in.1", "in_1")));
+}
+
+#[test]
+fn the_export_avoids_the_gaps_of_tvms_parser() {
+    let source = "def @main(%type: ref(int32), big=[-5000000000]) { let %f: fn [A](A) -> A = match (%type) { _ => @main }; %f }";
+    expect![[r##"
+        #[version = "0.0.5"]
+        def @main(%type_, big=[-5000000000i64]) {
+          let %f = (match (%type_) {
+            _ => {
+              @main
+            },
+          });
+          %f
+        }
+    "##]]
+    .assert_eq(&print_with(source, PrintOptions { metadata: false, for_tvm: true }).1.text);
 }
 
 #[test]
