@@ -17,7 +17,8 @@ use crate::tensor::{DType, Tensor};
 /// How to bring the weights into the order (set, output channel, input channel, taps).
 pub enum Filters {
     Permuted(Rc<[usize]>),
-    Blocked(Box<ConvGeometry>),
+    /// In a blocked layout, or of a transposed convolution.
+    Other(Box<ConvGeometry>),
 }
 
 impl Filters {
@@ -27,7 +28,12 @@ impl Filters {
             _ => weights.cast(DType::Int16)?,
         };
         match self {
-            Filters::Blocked(geometry) => geometry.filters(&weights),
+            Filters::Other(geometry) if geometry.is_transposed() => {
+                let filters = geometry.filters(&weights)?;
+                let taps: usize = filters.shape()[2..].iter().product();
+                filters.pick_with(filters.shape(), |index| index - index % taps + (taps - 1 - index % taps))
+            }
+            Filters::Other(geometry) => geometry.filters(&weights),
             Filters::Permuted(axes) if axes.is_sorted() => Ok(weights),
             Filters::Permuted(axes) => {
                 let steps = strides(weights.shape());

@@ -53,11 +53,15 @@ fn division([down, across]: [Scheme; 2]) -> Division {
     Division::by(down.facts().scale * across.facts().scale)
 }
 
+/// With fewer pairs of channels than this, the weights are likely to be in some cache.
+const CACHED_CHANNELS: u64 = 128 * 128;
+
 /// A rough cost, measured on x86: products, transforms, and fetching the weights from memory.
 fn cycles(conv: &Conv, input: &Grid, tiles: usize, points: usize, transforms: bool) -> u64 {
     let (inputs, outputs, tiles) = (input.channels as u64, conv.channels as u64, tiles as u64);
     let per_point = inputs * outputs / 12 + if transforms { inputs / 2 + outputs + 8 } else { 0 };
-    points as u64 * (tiles * per_point + inputs * outputs / 3)
+    let fetching = if inputs * outputs < CACHED_CHANNELS { 0 } else { inputs * outputs / 3 };
+    points as u64 * (tiles * per_point + fetching)
 }
 
 struct Winograd {

@@ -6,9 +6,10 @@ use rustc_hash::FxHashMap;
 
 use crate::backend::flatten::Source;
 use crate::backend::graph::{Arithmetic, Kind, Node, NodeId, Range, zip_lanes};
+use crate::backend::kernels::copy::Axis;
 use crate::backend::kernels::lanes::{Binary, Unary};
 use crate::backend::kernels::requantize::Factor;
-use crate::backend::memory::{Storage, Transfer};
+use crate::backend::memory::{Storage, Transfer, strides};
 use crate::tensor::DType;
 
 pub struct Builder {
@@ -212,6 +213,28 @@ impl Builder {
             return x;
         }
         self.add(Kind::Arithmetic(Arithmetic::Copy), &[x], &self.shape(x), storage, self.range(x))
+    }
+
+    /// A tensor of `shape` that has each part at its start, with `steps` between its elements.
+    pub fn assemble(
+        &mut self,
+        shape: &[usize],
+        steps: &[usize],
+        parts: &[(NodeId, usize)],
+        background: Option<i32>,
+    ) -> NodeId {
+        let ends = parts.iter().map(|&(part, _)| self.range(part)).flat_map(|range| [range.0, range.1]);
+        let range = Range::spanning(ends.chain(background.map(i64::from)));
+        let storage = if self.nodes[parts[0].0].is_float() { Storage::F32 } else { range.storage() };
+        let (mut inputs, mut transfers) = (Vec::new(), Vec::new());
+        for &(part, start) in parts {
+            let own = self.shape(part);
+            let axis = |((&count, from), &to)| Axis { count, from, to };
+            let axes: Vec<_> = own.iter().zip(strides(&own)).zip(steps).map(axis).collect();
+            transfers.push(Transfer::new(&axes, [0, start], storage.size()));
+            inputs.push(self.stored(part, storage));
+        }
+        self.add(Kind::Assemble(transfers, background), &inputs, shape, storage, range)
     }
 
     /// Reads `x` from `start` on with a step for each of `counts`, into a tensor of `shape`.

@@ -2,13 +2,12 @@
 
 use super::{Call, Lowering, View, inverse, lane, order_in, permuted, plain_order};
 use crate::backend::flatten::Form;
-use crate::backend::graph::{Kind, NodeId, Range};
-use crate::backend::kernels::copy::Axis;
-use crate::backend::memory::{Storage, Transfer, strides};
+use crate::backend::memory::strides;
 use crate::ir::{Attrs, Type};
 use crate::ops::nn::pairs;
-use crate::ops::tensor::permutation;
+use crate::ops::tensor::{permutation, slices};
 use crate::ops::{Layout, normalize_axis};
+use crate::tensor::DType;
 
 pub(super) fn is_reshape(op: &str) -> bool {
     matches!(op, "reshape" | "contrib_reverse_reshape" | "expand_dims" | "squeeze" | "nn.batch_flatten")
@@ -52,9 +51,14 @@ impl Lowering<'_> {
             "nn.upsampling"
                 if call.attrs.str("method") == "nearest_neighbor" && !call.attrs.flag("align_corners") =>
             {
-                let whole = ["scale_h", "scale_w"].iter().all(|name| call.attrs.float(name).fract() == 0.0);
-                whole.then(|| self.repeated(call))?
+                // TVM takes coordinates and elements through float32, where only these are exact.
+                let doubles =
+                    |name: &&str| [1.0, 2.0, 4.0, 8.0, 16.0, 32.0].contains(&call.attrs.float(name));
+                let is_exact = call.dtype != DType::Int32
+                    && call.shape.iter().all(|&size| size < 1 << f32::MANTISSA_DIGITS);
+                (is_exact && ["scale_h", "scale_w"].iter().all(doubles)).then(|| self.repeated(call))?
             }
+            "strided_slice" => self.slice(call),
             "concatenate" => {
                 let tuple = &self.flat.entries[call.args[0]];
                 let parts = matches!(tuple.form, Form::Tuple).then(|| self.in_one_order(&tuple.args))??;
@@ -77,6 +81,18 @@ impl Lowering<'_> {
         let counts: Vec<_> = own.iter().zip(&shape).flat_map(|(&own, size)| [own, size / own]).collect();
         let steps: Vec<_> = strides(&own).into_iter().flat_map(|step| [step, 0]).collect();
         Some(view.with(self.build.gather(view.node, &counts, &steps, 0, &shape)))
+    }
+
+    fn slice(&mut self, call: &Call) -> Option<View> {
+        let (own, view) = (self.shape(call.args[0])?, self.view(call.args[0])?);
+        let (mut start, mut steps) = (0, self.steps(&view));
+        for (axis, slice) in slices(call.attrs, own.len()).ok()?.into_iter().enumerate() {
+            let (first, _) = slice.resolve(own[axis] as i64).ok()?;
+            start += usize::try_from(first).ok()? * steps[axis];
+            steps[axis] *= if call.shape[axis] > 1 { usize::try_from(slice.stride).ok()? } else { 0 };
+        }
+        let (shape, steps) = (permuted(&call.shape, &view.order), permuted(&steps, &view.order));
+        Some(view.with(self.build.gather(view.node, &shape, &steps, start, &shape)))
     }
 
     pub(super) fn split(&mut self, call: &Call, parts: &Type, field: usize) -> Option<View> {
@@ -109,7 +125,7 @@ impl Lowering<'_> {
             (part.node, start)
         };
         let placed: Vec<_> = parts.iter().map(place).collect();
-        Some(parts[0].with(self.assemble(call, &shape, &placed, None)))
+        Some(parts[0].with(self.build.assemble(&shape, &strides(&shape), &placed, None)))
     }
 
     pub(super) fn padding(&self, args: &[usize], attrs: &Attrs) -> Option<Padding> {
@@ -126,28 +142,6 @@ impl Lowering<'_> {
         let view = self.view(data)?;
         let shape = permuted(&call.shape, &view.order);
         let start = view.order.iter().zip(strides(&shape)).map(|(&axis, step)| widths[axis][0] * step).sum();
-        Some(view.with(self.assemble(call, &shape, &[(view.node, start)], Some(element))))
-    }
-
-    /// A tensor of `shape` with each part at its start.
-    fn assemble(
-        &mut self,
-        call: &Call,
-        shape: &[usize],
-        parts: &[(NodeId, usize)],
-        background: Option<i32>,
-    ) -> NodeId {
-        let ends = parts.iter().map(|&(part, _)| self.build.range(part)).flat_map(|range| [range.0, range.1]);
-        let range = Range::spanning(ends.chain(background.map(i64::from)));
-        let storage = if call.is_float() { Storage::F32 } else { range.storage() };
-        let (mut inputs, mut transfers) = (Vec::new(), Vec::new());
-        for &(part, start) in parts {
-            let own = self.build.shape(part);
-            let axis = |((&count, from), to)| Axis { count, from, to };
-            let axes: Vec<_> = own.iter().zip(strides(&own)).zip(strides(shape)).map(axis).collect();
-            transfers.push(Transfer::new(&axes, [0, start], storage.size()));
-            inputs.push(self.build.stored(part, storage));
-        }
-        self.build.add(Kind::Assemble(transfers, background), &inputs, shape, storage, range)
+        Some(view.with(self.build.assemble(&shape, &strides(&shape), &[(view.node, start)], Some(element))))
     }
 }

@@ -115,21 +115,27 @@ impl Lowering<'_> {
         Some(self.build.lanes(Kind::Pool(Rc::new(Pool { sliding, reduction })), &[x], shape, range))
     }
 
-    /// A sum or mean over the channels, or over all the axes between the batch and the channels.
+    /// A sum or mean over one axis, as channels, or over two of four, as an image.
     fn reduction(&mut self, call: &Call) -> Option<View> {
-        let view = self.view(call.args[0])?;
-        let (own, rank) = (self.build.shape(view.node), view.order.len());
+        let rank = self.ty(call.args[0])?.rank();
         let reduced = reduced_axes(call.attrs, rank).ok()?;
-        let reduces: Vec<_> = view.order.iter().map(|&axis| reduced[axis]).collect();
-        let shape: Vec<_> =
-            own.iter().zip(&reduces).map(|(&size, &reduces)| if reduces { 1 } else { size }).collect();
-        let sum = match reduces[..] {
-            [false, true, false] | [false, true, true, false] => {
-                let slides = Slide::tiling(&own[1..rank - 1], &shape[1..rank - 1])?;
-                self.add_pool(view.node, Sliding { slides, outside: 0 }, false, &shape)?
+        let (gone, kept): (Vec<_>, Vec<_>) = (0..rank).partition(|&axis| reduced[axis]);
+        let view = match (&gone[..], &kept[..]) {
+            (&[axis], _) => self.along(call.args[0], Some(axis))?,
+            (&[y, x], &[batch, channels]) => {
+                let order = [batch, y, x, channels];
+                View { node: self.arranged(call.args[0], &order)?, order: order.into() }
             }
-            [ref others @ .., true] if !others.contains(&true) => self.sum_channels(view.node)?,
             _ => return None,
+        };
+        let own = self.build.shape(view.node);
+        let size = |(&axis, &size): (&usize, &usize)| if reduced[axis] { 1 } else { size };
+        let shape: Vec<_> = view.order.iter().zip(&*own).map(size).collect();
+        let sum = if gone.len() == 1 {
+            self.sum_channels(view.node)?
+        } else {
+            let slides = Slide::tiling(&own[1..3], &[1, 1])?;
+            self.add_pool(view.node, Sliding { slides, outside: 0 }, false, &shape)?
         };
         let count = own.iter().product::<usize>() / shape.iter().product::<usize>();
         let node = match (call.op, call.dtype) {

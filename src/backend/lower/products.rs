@@ -7,8 +7,8 @@ use crate::backend::graph::{Kind, NodeId, Range};
 use crate::backend::layers::{Conv, Filters, Slide, Sliding};
 use crate::backend::memory::{Grid, Storage, strides};
 use crate::ops::Layout;
-use crate::ops::nn::ConvGeometry;
-use crate::tensor::{DType, Tensor};
+use crate::ops::nn::{ConvGeometry, Window};
+use crate::tensor::{DType, Tensor, element_count};
 
 /// What the two kinds of product differ in.
 struct Product {
@@ -26,8 +26,10 @@ struct Product {
 impl Lowering<'_> {
     pub(super) fn product(&mut self, call: &Call) -> Option<View> {
         match call.op {
-            "nn.conv1d" => self.convolution(call, "NWC", "OIW"),
-            "nn.conv2d" | "qnn.conv2d" => self.convolution(call, "NHWC", "OIHW"),
+            "nn.conv1d" | "nn.conv1d_transpose" => self.convolution(call, "NWC", "OIW"),
+            "nn.conv2d" | "qnn.conv2d" | "nn.conv2d_transpose" | "qnn.conv2d_transpose" => {
+                self.convolution(call, "NHWC", "OIHW")
+            }
             "nn.dense" | "nn.matmul" | "nn.batch_matmul" | "qnn.dense" | "qnn.batch_matmul" => {
                 self.matmul(call)
             }
@@ -40,19 +42,47 @@ impl Lowering<'_> {
             ConvGeometry::new(call.op, self.ty(call.args[0])?, self.ty(call.args[1])?, call.attrs).ok()?;
         let (order, out_order) =
             (order_in(geometry.data_layout(), data_axes)?, order_in(geometry.out_layout(), data_axes)?);
-        let mut slides = Slide::along(geometry.windows(), &geometry.output)?;
-        let (data, outside) = match self.absorb_padding(call.args[0], &order, &mut slides) {
-            Some((data, element)) => (data, Some(element)),
-            None => (call.args[0], None),
+        let (data, slides, outside) = if geometry.is_transposed() {
+            self.spread_apart(call, &geometry, &order)?
+        } else {
+            let mut slides = Slide::along(geometry.windows(), &geometry.output)?;
+            let padded = self.absorb_padding(call.args[0], &order, &mut slides);
+            let data = self.arranged(padded.map_or(call.args[0], |(data, _)| data), &order)?;
+            (data, slides, padded.map(|(_, element)| element))
         };
-        let (data, groups) = (self.arranged(data, &order)?, geometry.groups);
+        let (groups, shape) = (geometry.groups, permuted(&call.shape, &out_order));
         let filters = match order_in(&Layout::parse(call.attrs.str("kernel_layout")).ok()?, filter_axes) {
-            Some(axes) => Filters::Permuted(axes),
-            None => Filters::Blocked(Box::new(geometry)),
+            Some(axes) if !geometry.is_transposed() => Filters::Permuted(axes),
+            _ => Filters::Other(Box::new(geometry)),
         };
-        let shape = permuted(&call.shape, &out_order);
         let node = self.contract(call, Product { data, slides, outside, groups, filters, sets: 1, shape })?;
         Some(View { node, order: out_order })
+    }
+
+    /// A transposed convolution is a plain one, with mirrored filters, over data that has zeros between its pixels.
+    fn spread_apart(
+        &mut self,
+        call: &Call,
+        geometry: &ConvGeometry,
+        order: &[usize],
+    ) -> Option<(NodeId, [Slide; 2], Option<i32>)> {
+        let (zero, weight_zeros) = self.zero_points(call, geometry.out_channels)?;
+        // Its groups take turns at a short list of zero points.
+        [1, geometry.out_channels].contains(&weight_zeros.len()).then_some(())?;
+        let plain =
+            |window: &Window| Window { stride: 1, before: window.extent() - 1 - window.before, ..*window };
+        let slides =
+            Slide::along(&geometry.windows().iter().map(plain).collect::<Vec<_>>(), &geometry.output)?;
+        let data = self.arranged(call.args[0], order)?;
+        let (mut shape, mut gaps) = (self.build.shape(data).to_vec(), vec![1; order.len()]);
+        for (axis, window) in (1..).zip(geometry.windows()).filter(|&(axis, _)| geometry.input[axis - 1] > 1)
+        {
+            gaps[axis] = window.stride as usize;
+            shape[axis] = (shape[axis] - 1).checked_mul(gaps[axis])?.checked_add(1)?;
+        }
+        element_count(&shape, size_of::<f32>()).ok()?;
+        let steps: Vec<_> = strides(&shape).iter().zip(gaps).map(|(step, gap)| step * gap).collect();
+        Some((self.build.assemble(&shape, &steps, &[(data, 0)], Some(zero)), slides, None))
     }
 
     /// If the data is padded along its spatial axes, and the windows have no padding of their own, moves it to
@@ -81,8 +111,10 @@ impl Lowering<'_> {
             order
         };
         let order = swapped(left.len(), call.attrs.flag("transpose_a"));
-        let filters =
-            Filters::Permuted(swapped(right.len(), call.attrs.get("transpose_b").as_int() == Some(0)).into());
+        let filter_order = swapped(right.len(), call.attrs.get("transpose_b").as_int() == Some(0));
+        // Inference lets depths that differ pass, as TVM does. The reference has the message for them.
+        (left[*order.last()?] == right[*filter_order.last()?]).then_some(())?;
+        let filters = Filters::Permuted(filter_order.into());
         let sets = if right.len() == 3 { right[0] } else { 1 };
         let mut data = self.arranged(call.args[0], &order)?;
         if sets > 1 && left[0] == 1 {
@@ -144,11 +176,12 @@ impl Lowering<'_> {
         ))
     }
 
-    /// The sum over the channels of small integers, as a product with a filter of ones.
+    /// The sum over the channels of floats or small integers, as a product with a filter of ones.
     pub(super) fn sum_channels(&mut self, data: NodeId) -> Option<NodeId> {
-        let (data_range, mut shape) = (self.build.int_range(data)?, self.build.shape(data).to_vec());
+        let (data_range, mut shape) = (self.build.int_range(data), self.build.shape(data).to_vec());
+        let dtype = if data_range.is_some() { DType::Int8 } else { DType::Float32 };
         let depth = std::mem::replace(shape.last_mut()?, 1);
-        let ones = Tensor::from_int_fn(DType::Int8, &[depth], |_| 1).ok()?;
+        let ones = Tensor::from_int_fn(dtype, &[depth], |_| 1).ok()?;
         let ones = self.build.value(Kind::Constant(ones.into()), &[], &[]);
         let conv = Conv {
             sliding: Sliding { slides: Slide::pointwise(&shape), outside: 0 },
@@ -157,7 +190,7 @@ impl Lowering<'_> {
             sets: 1,
             filters: Filters::Permuted(plain_order(1)),
             data_zero: 0,
-            data_range,
+            data_range: data_range.unwrap_or(Range(0, 0)),
             weight_zeros: vec![0],
             weight_range: Range(1, 1),
         };

@@ -174,11 +174,12 @@ tests! {
             let (data, axis) = (case.input(dtype, &shape), case.size(0, 3));
             let axes = case.pick(&[[0, 2, 3, 1], [3, 1, 0, 2], [0, 1, 2, 3]]);
             let x = case.line(format!("transpose(negative({data}), axes={axes:?})"));
-            match case.int(0, 7) {
+            match case.int(0, 8) {
                 0 => format!("reshape({x}, newshape=[2, -1])"),
                 1 => format!("concatenate(({x}, nn.relu({x}), {x}), axis={axis})"),
                 2 => format!("repeat({x}, repeats=3, axis={axis})"),
-                3 => format!("nn.upsampling({x}, scale_h=2f, scale_w=3f)"),
+                3 if dtype != Int32 => format!("nn.upsampling({x}, scale_h=2f, scale_w=4f)"),
+                7 => format!("strided_slice({x}, begin=[1, -2], end=[9, 9], strides=[2, 1], axes=[{axis}, {}])", 3 - axis),
                 4 => format!("nn.pad({x}, 7, pad_width={:?})", [0; 4].map(|_| [case.size(0, 1), case.size(0, 2)])),
                 5 => format!(r#"layout_transform({x}, src_layout="NCHW", dst_layout="NHWC")"#),
                 6 if dtype.size() == 1 => {

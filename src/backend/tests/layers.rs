@@ -34,8 +34,10 @@ impl Shapes {
     fn three_by_three(case: &mut Case) -> Shapes {
         let stride = case.pick(&[1, 1, 2]);
         let (inputs, outputs, least) =
-            if stride == 2 { (32, 48, 7) } else { (case.pick(&[16, 24]), case.pick(&[16, 24]), 3) };
-        let image = [case.size(1, 2), case.size(least, 9), case.size(least, 9)];
+            if stride == 2 { (48, 64, 7) } else { (case.pick(&[16, 24]), case.pick(&[16, 24]), 3) };
+        // A narrow side gets the smaller tile.
+        let [height, width] = [0; 2].map(|_| if case.flip() { least } else { case.size(least, 9) });
+        let image = [case.size(1, 2), height, width];
         Shapes { image, groups: 1, inputs, outputs, kernel: [3, 3], strides: [stride; 2], dilation: [1, 1] }
     }
 
@@ -221,6 +223,22 @@ tests! {
         assert!(kernels.contains("max pool"), "{kernels:?}");
     }
 
+    fn transposed_convolutions() {
+        for_cases(40, |case| {
+            let (groups, [inputs, outputs], kernel) = (case.size(1, 2), [0; 2].map(|_| case.size(1, 5)), [case.size(2, 4), 3]);
+            let (dtype, image) = (case.pick(&[Float32, Int8, UInt8]), [1, groups * inputs, case.size(1, 4), case.size(2, 4)]);
+            let (data, weights) = (case.input(dtype, &image), case.weights(dtype, &[groups * inputs, outputs, kernel[0], kernel[1]]));
+            let (strides, extra) = ([case.size(2, 3), case.size(1, 2)], case.size(0, 1));
+            let shapes = format!("groups={groups}, channels={}, kernel_size={kernel:?}", groups * outputs);
+            let attrs = format!("{shapes}, strides={strides:?}, padding=[0, 1], output_padding=[{extra}, 0]");
+            if dtype == Float32 {
+                return format!("nn.conv2d_transpose({data}, {weights}, {attrs})");
+            }
+            let zero_points = [0; 2].map(|_| case.zero_points(dtype, None)).join(", ");
+            format!(r#"qnn.conv2d_transpose({data}, {weights}, {zero_points}, 1f, 1f, {attrs}, out_dtype="int32")"#)
+        });
+    }
+
     fn one_dimensional_layers() {
         for_cases(20, |case| {
             let (dtype, sums) = case.pick(&[(Float32, Float32), (Int8, Int32)]);
@@ -243,8 +261,9 @@ tests! {
         for_cases(40, |case| {
             let (dtype, shape) = (case.pick(&[Int8, UInt8]), [0; 4].map(|_| case.size(1, 5)));
             let data = case.input(dtype, &shape);
-            let (op, axes, keep) = (case.pick(&["sum", "mean"]), case.pick(&["[3]", "[1, 2]"]), case.size(0, 1));
-            format!(r#"{op}(cast({data}, dtype="int32"), axis={axes}, keepdims={keep})"#)
+            let (op, axes, keep) = (case.pick(&["sum", "mean"]), case.pick(&["[1]", "[3]", "[1, 2]", "[2, 3]"]), case.size(0, 1));
+            let wide = case.pick(&[Int32, Float32]);
+            format!(r#"{op}(cast({data}, dtype="{wide}"), axis={axes}, keepdims={keep})"#)
         });
     }
 }

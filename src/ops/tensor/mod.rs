@@ -34,6 +34,7 @@ pub use fixed_point::FixedPoint;
 pub use reduce::reduced_axes;
 pub use relation::{broadcast, same_as_first, same_dtype};
 
+pub use slice::slices;
 pub use walk::{Walk, strides};
 
 use super::Family;

@@ -49,17 +49,17 @@ pub const OPS: &[OpDef] = &[
 
 /// What is asked of one axis. Negative bounds count from the end.
 #[derive(Clone, Copy)]
-struct Slice {
+pub struct Slice {
     begin: i64,
     end: i64,
-    stride: i64,
+    pub stride: i64,
 }
 
 impl Slice {
     const WHOLE: Slice = Slice { begin: 0, end: i64::MAX, stride: 1 };
 
     /// The first index and the number of indices, on an axis of `size`.
-    fn resolve(self, size: i64) -> Result<(i64, i64)> {
+    pub fn resolve(self, size: i64) -> Result<(i64, i64)> {
         let Slice { begin, end, stride } = self;
         ensure!(stride != 0, "a stride cannot be 0");
         let backwards = i64::from(stride < 0);
@@ -76,7 +76,7 @@ impl Slice {
 }
 
 /// The slice of each axis that the attributes of `strided_slice` ask for.
-fn slices(attrs: &Attrs, rank: usize) -> Result<Vec<Slice>> {
+pub fn slices(attrs: &Attrs, rank: usize) -> Result<Vec<Slice>> {
     let (begins, ends, steps) = (attrs.ints("begin"), attrs.ints("end"), attrs.ints("strides"));
     let axes = match attrs.get("axes").as_ints() {
         Some(axes) => {
