@@ -1,5 +1,7 @@
 //! Two runs side by side: the verdict, the first node at which they part, and the error layer by layer.
 
+use std::slice::from_ref;
+
 use super::Difference;
 use super::pairing::{Counterparts, by_position};
 use super::trace::{Trace, Tracer};
@@ -7,7 +9,7 @@ use crate::diagnostic::Result;
 use crate::ir::{Expr, ExprId, IdMap, IdSet, Typed};
 use crate::passes::{Numerics, Pipeline};
 use crate::samples::Source;
-use crate::tensor::Tensor;
+use crate::tensor::{DType, Tensor};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
@@ -108,7 +110,8 @@ impl Comparison {
         pairs: &IdMap<Counterparts>,
         numerics: Numerics,
     ) -> Comparison {
-        let outputs = Difference::between(&before.trace.outputs, &after.trace.outputs);
+        let coarsest = before.trace.coarsest_float();
+        let outputs = Difference::computed_in(coarsest, &before.trace.outputs, &after.trace.outputs);
         let mut comparison = match &outputs {
             Ok(difference) => Comparison {
                 difference: Some(difference.clone()),
@@ -125,7 +128,7 @@ impl Comparison {
         {
             return Comparison { verdict: Verdict::WithinRounding, ..comparison };
         }
-        let partings = partings(before, after, pairs);
+        let partings = partings(before, after, pairs, coarsest);
         if outputs.is_ok() && numerics == Numerics::Lossy {
             comparison.verdict = Verdict::Lossy;
         } else if outputs.is_ok() && partings.first().is_some_and(|first| is_tipped(before, after, first)) {
@@ -139,7 +142,7 @@ impl Comparison {
 }
 
 /// The pairs that differ and whose difference can reach the result, in the order of the run.
-fn partings(before: Side, after: Side, pairs: &IdMap<Counterparts>) -> Vec<Parting> {
+fn partings(before: Side, after: Side, pairs: &IdMap<Counterparts>, coarsest: DType) -> Vec<Parting> {
     let Typed { arena, module, .. } = before.typed;
     let (mut found, mut seen) = (IdMap::default(), IdSet::default());
     let mut pending: Vec<_> = module.entry().into_iter().collect();
@@ -152,7 +155,7 @@ fn partings(before: Side, after: Side, pairs: &IdMap<Counterparts>) -> Vec<Parti
         if let Some((old, (new_id, new))) = before.trace.tensor(id).zip(counterpart)
             && old.dtype().is_float() == new.dtype().is_float()
         {
-            let difference = Difference::between(std::slice::from_ref(old), std::slice::from_ref(new)).ok();
+            let difference = Difference::computed_in(coarsest, from_ref(old), from_ref(new)).ok();
             if difference.as_ref().is_some_and(|difference| difference.within_rounding) {
                 continue;
             }
@@ -189,7 +192,7 @@ fn layers(before: Side, after: Side, pairs: &IdMap<Counterparts>) -> Vec<Layer> 
         let (old, pair) = (before.trace.tensor(node)?, pairs.get(&node)?);
         let measure = |&id: &ExprId| match after.trace.tensor(id).filter(|new| new.shape() == old.shape())? {
             new if old.dtype().is_float() && new.dtype().is_int() => Difference::after_fitting(old, new).ok(),
-            new => Difference::between(std::slice::from_ref(old), std::slice::from_ref(new)).ok(),
+            new => Difference::between(from_ref(old), from_ref(new)).ok(),
         };
         let others = pair.related.iter().filter(|&&id| Some(id) != pair.equal);
         let difference =

@@ -31,6 +31,11 @@ fn tolerance(dtype: DType) -> f64 {
 impl Difference {
     /// The shapes must be equal; the dtypes need not be.
     pub fn between(expected: &[Tensor], actual: &[Tensor]) -> Result<Difference> {
+        Difference::computed_in(DType::Float64, expected, actual)
+    }
+
+    /// For results that passed through `coarsest`, and so carry its rounding errors whatever their own dtype.
+    pub(super) fn computed_in(coarsest: DType, expected: &[Tensor], actual: &[Tensor]) -> Result<Difference> {
         let (wanted, got) = (expected.len(), actual.len());
         ensure!(
             wanted == got,
@@ -45,7 +50,7 @@ impl Difference {
                 TensorType::of(expected),
                 TensorType::of(actual)
             );
-            tally.add(position, expected, actual);
+            tally.add(position, expected, actual, coarsest);
         }
         Ok(tally.finish())
     }
@@ -81,7 +86,7 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, position: usize, expected: &Tensor, actual: &Tensor) {
+    fn add(&mut self, position: usize, expected: &Tensor, actual: &Tensor, coarsest: DType) {
         // Padding with the least float is no signal.
         let signal: f64 =
             expected.floats().filter(|value| value.abs() < 1e30).map(|value| value * value).sum();
@@ -91,7 +96,8 @@ impl Tally {
             return;
         }
         let typical = (signal / expected.len() as f64).sqrt();
-        let tolerance = tolerance(expected.dtype()).max(tolerance(actual.dtype()));
+        let own = tolerance(expected.dtype()).max(tolerance(actual.dtype()));
+        let tolerance = if own > 0.0 { own.max(tolerance(coarsest)) } else { 0.0 };
         for index in 0..expected.len() {
             let error = error_at(expected, actual, index);
             if error > 0.0 {

@@ -184,3 +184,22 @@ fn says_when_the_symptom_is_absent() {
     let cause = std::iter::repeat_with(|| job.step()).find_map(Result::err).unwrap();
     assert_eq!(cause.message, "there is nothing to reduce: no integer overflows on these inputs");
 }
+
+#[test]
+fn float16_on_the_way_widens_what_counts_as_rounding() {
+    let source = r#"def @main(%x: Tensor[(64), float32]) {
+      %0 = cast(%x, dtype="float16");
+      cast(subtract(divide(%0, 3f16), 2f16), dtype="float32")
+    }"#;
+    let (_, report) = verified(source, &["DivToMul", "SwapSubtract"], &Setup::default());
+    assert_eq!(verdicts(&report), [Verdict::WithinRounding, Verdict::Wrong]);
+}
+
+#[test]
+fn a_reference_survives_the_marks_of_offloading() {
+    let source = "def @main(%x: Tensor[(4), float32]) {
+      let %cell = ref(%x); let %done = ref_write(%cell, tanh(%x)); ref_read(%cell)
+    }";
+    let (_, report) = verified(source, &["AnnotateTarget('dnnl')"], &Setup::default());
+    assert_eq!(verdicts(&report), [Verdict::Identical]);
+}

@@ -5,7 +5,7 @@ use crate::interp::{Computed, Engine, Interpreter, Progress};
 use crate::ir::{Call, Callee, Expr, ExprId, IdMap, Typed, post_order, post_order_where};
 use crate::limits::TRACED_BYTES;
 use crate::ops::Hazard;
-use crate::tensor::{Tensor, Value};
+use crate::tensor::{DType, Tensor, Value};
 
 #[derive(Clone, Default)]
 pub struct Trace {
@@ -23,6 +23,12 @@ pub struct Trace {
 impl Trace {
     pub fn tensor(&self, id: ExprId) -> Option<&Tensor> {
         self.values.get(&id)?.tensor().ok()
+    }
+
+    /// The least precise float that the run computed with.
+    pub fn coarsest_float(&self) -> DType {
+        let dtypes = self.order.iter().filter_map(|&id| self.tensor(id)).map(Tensor::dtype);
+        dtypes.filter(|dtype| dtype.is_float()).min_by_key(|dtype| dtype.size()).unwrap_or(DType::Float64)
     }
 }
 

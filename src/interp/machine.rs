@@ -111,6 +111,10 @@ impl Interpreter {
             part.ok_or_else(|| error!("the tuple has no field {index}"))
         };
         match &instruction.action {
+            // As a value, a reference or a closure would lose what it is.
+            Action::Operator(op, _) if op.is_identity && matches!(operands[0], Object::Compound(_)) => {
+                self.slots[result] = operands.swap_remove(0);
+            }
             Action::Operator(op, attrs) => {
                 return self.operator(instruction.node, op, attrs, &operands, result).map(Some);
             }

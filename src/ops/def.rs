@@ -45,6 +45,8 @@ pub struct OpDef {
     /// Stock TVM reads these attributes only from `meta[…]`, never as keywords.
     pub attrs_need_meta: bool,
     pub fusion: Fusion,
+    /// Gives its argument unchanged, even a reference or a function.
+    pub is_identity: bool,
     relation: fn(&TypeCall) -> Result<Type>,
     evaluator: Evaluator,
 }
@@ -63,6 +65,7 @@ impl OpDef {
             attrs: &[],
             attrs_need_meta: false,
             fusion: Fusion::Opaque,
+            is_identity: false,
             relation,
             evaluator: Evaluator::Missing,
         }
@@ -91,6 +94,10 @@ impl OpDef {
     /// For an operator that can give a tuple.
     pub const fn eval_value(self, evaluate: fn(&EvalCall) -> Result<Value>) -> OpDef {
         OpDef { evaluator: Evaluator::Value(evaluate), ..self }
+    }
+
+    pub const fn identity(self) -> OpDef {
+        OpDef { is_identity: true, ..self.eval_value(|call| Ok(call.args[0].clone())) }
     }
 
     pub fn attr(&self, name: &str) -> Result<&'static AttrDef> {

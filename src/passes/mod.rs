@@ -8,6 +8,8 @@ mod offload;
 mod pipeline;
 mod python;
 mod quantize;
+#[cfg(test)]
+pub mod testing;
 
 pub use call::PassCall;
 pub use def::{Numerics, OptionDef, OptionKind, PassDef, Settings};

@@ -6,7 +6,7 @@ use super::{PassCall, Settings, StandIn};
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::infer;
 use crate::ir::{Arena, ExprId, IdMap, Module, Typed, Types};
-use crate::rewrite::{Builder, Remark};
+use crate::rewrite::{Builder, FixAction, Remark};
 use crate::samples::Inputs;
 
 pub struct Stage {
@@ -72,6 +72,7 @@ impl Pipeline {
                 .map_err(|errors| errors.into_iter().map(blame).collect::<Vec<_>>())?
         };
         self.tidy(&mut remarks);
+        self.withdraw_tried_fixes(&mut remarks, name);
         let node_count = self.arena.node_count();
         self.stages.push(Stage { pass: Some(pass.clone()), module, types, remarks, successors, node_count });
         Ok(())
@@ -93,5 +94,14 @@ impl Pipeline {
         let mut seen = FxHashSet::default();
         remarks.retain(|remark| seen.insert((span(remark), remark.message.clone())));
         remarks.sort_by_key(|remark| span(remark).map(|span| span.start));
+    }
+
+    /// A pass cannot see what ran before it, so it may propose the very pass that has just failed to help.
+    fn withdraw_tried_fixes(&self, remarks: &mut [Remark], current: &str) {
+        let previous = self.stages.last().and_then(|stage| stage.pass.as_ref()).map(|pass| pass.def.name);
+        let Some(tried) = previous.filter(|&previous| previous != current) else { return };
+        for remark in remarks {
+            remark.fix.take_if(|fix| matches!(&fix.action, FixAction::InsertBefore(pass) if pass == tried));
+        }
     }
 }

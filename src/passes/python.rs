@@ -4,6 +4,7 @@ use serde_json::{Map, Value as Json};
 
 use crate::diagnostic::{Diagnostic, Result, ensure, error};
 use crate::limits::NESTING;
+use crate::rewrite::python_string;
 
 pub fn parse_value(text: &str) -> Result<Json> {
     let mut reader = Reader::new(text);
@@ -103,8 +104,9 @@ impl<'a> Reader<'a> {
             Ok(items.into())
         } else if self.eat("{") {
             self.dictionary(depth)
-        } else if let Some(quote) = ["\"\"\"", "'''", "\"", "'"].into_iter().find(|quote| self.eat(quote)) {
-            self.string(quote).map(Json::from)
+        } else if let Some((string, rest)) = python_string::read(self.rest)? {
+            self.rest = rest;
+            Ok(string.into())
         } else {
             self.word()
         }
@@ -123,33 +125,6 @@ impl<'a> Reader<'a> {
             Ok(())
         })?;
         Ok(entries.into())
-    }
-
-    fn string(&mut self, quote: &str) -> Result<String> {
-        let mut text = String::new();
-        let mut chars = self.rest.chars();
-        while !chars.as_str().starts_with(quote) {
-            let mut next =
-                || chars.next().ok_or_else(|| error!("a string is cut off before its closing {quote}"));
-            text.push(match next()? {
-                '\\' => match next()? {
-                    'n' => '\n',
-                    'r' => '\r',
-                    't' => '\t',
-                    'b' => '\u{8}',
-                    'f' => '\u{c}',
-                    'u' => {
-                        let digits: String = (0..4).map(|_| next()).collect::<Result<_>>()?;
-                        let code = u32::from_str_radix(&digits, 16).ok().and_then(char::from_u32);
-                        code.ok_or_else(|| error!("`\\u{digits}` is not a character"))?
-                    }
-                    other => other,
-                },
-                other => other,
-            });
-        }
-        self.rest = &chars.as_str()[quote.len()..];
-        Ok(text)
     }
 
     fn word(&mut self) -> Result<Json> {

@@ -1,28 +1,44 @@
-//! Random pipelines on random programs: every stage type-checks, prints, parses back and keeps the results.
+//! Random pipelines on random programs: every stage type-checks, prints, parses back and keeps the results, the
+//! fast back end agrees with the reference on the last, and every fix that a remark offers has an effect.
 //!
-//! "Keeps" is `verify`'s verdict. A pass may move a float32 by 1e-4 of its size plus its tensor's root mean square;
-//! one that is lossy by design must keep the shapes and still run.
+//! "Keeps" is `verify`'s verdict. A pass may move a float32 by 1e-4 of its size plus its tensor's root mean square,
+//! and by more only where it notes a miscompile of TVM's. One that is lossy by design must keep the shapes and still
+//! run; its bounds, which hold for one layer but not for any program, are in `lossy`.
 
+mod lossy;
 mod programs;
 
 use proptest::prelude::*;
 use proptest::test_runner::TestRng;
 
-use crate::debug::{Verdict, Verify};
+use crate::backend;
+use crate::debug::{Difference, Verdict, Verify};
+use crate::diagnostic::Span;
 use crate::file_tests::assert_reads_back;
-use crate::passes::{self, PassCall, Pipeline, Setup};
-use programs::{pick, random_program};
+use crate::interp::{Engine, Interpreter};
+use crate::passes::testing::after;
+use crate::passes::{self, PassCall, Pipeline, Stage};
+use crate::rewrite::{FixAction, Remark, RemarkKind};
+use programs::{pick, random_program, single_programs};
 
 /// Tried besides every pass with its defaults.
 const SEQUENCES: &[&[&str]] = &[
     &["SimplifyInference", "FoldConstant", "FoldScaleAxis"],
     &["FoldConstant(fold_qnn=True)"],
+    &["DeadCodeElimination(inline_once=True)"],
+    &["CombineParallelDense(2, to_batch=False)"],
+    &["SplitArgs(3)"],
+    &["EtaExpand(expand_global_var=True)"],
     &["FuseOps(fuse_opt_level=2, max_depth=3)"],
-    &["ConvertLayout({'nn.conv2d': ['NHWC', 'default']})"],
+    &["FuseOps(max_function_args=4, link_params=True)", "DefuseOps"],
     &["ConvertLayout({'nn.conv2d': ['NHWC', 'OHWI'], 'nn.max_pool2d': ['NHWC']})"],
+    &["ConvertLayout({'nn.conv2d': ['NCHW2c', 'OIHW2i2o']})"],
     &["FakeQuantizationToInteger", "qnn.CanonicalizeOps"],
     &["FakeQuantizationToInteger(use_qat=True)"],
     &["Quantize(skip_conv_layers=[])"],
+    &["Quantize(skip_dense_layer=False, calibrate_mode='percentile', weight_scale='max', opt_level=3)"],
+    &["QuantizePartition", "QuantizeAnnotate(skip_conv_layers=[])", "QuantizeCalibrate", "QuantizeRealize"],
+    &["MergeComposite('dnnl')", "AnnotateTarget('dnnl')", "PartitionGraph", "InlineComposites"],
     &[
         "MergeComposite([{'name': 'npu.conv_relu', 'pattern': 'is_op(\"nn.relu\")(is_op(\"nn.bias_add\")(wildcard(), wildcard()))'}])",
         "AnnotateTarget([{'name': 'npu', 'ops': ['add', 'nn.conv2d', 'nn.relu', 'split', 'concatenate', 'nn.batch_norm']}])",
@@ -31,25 +47,117 @@ const SEQUENCES: &[&[&str]] = &[
     ],
 ];
 
-fn random_passes(rng: &mut TestRng) -> Vec<PassCall> {
+/// The one failure that a random order of passes deserves.
+const OUT_OF_ORDER: &str = "run QuantizeCalibrate first";
+
+fn choices() -> Vec<Vec<&'static str>> {
     let singles = passes::all().map(|pass| vec![pass.name]);
-    let choices: Vec<_> = singles.chain(SEQUENCES.iter().map(|sequence| sequence.to_vec())).collect();
-    let count = 1 + rng.next_u32() % 4;
-    (0..count).flat_map(|_| pick(rng, &choices).clone()).map(|text| PassCall::parse(text).unwrap()).collect()
+    singles.chain(SEQUENCES.iter().map(|sequence| sequence.to_vec())).collect()
 }
 
-fn check(source: &str, passes: &[PassCall]) -> Result<(), String> {
-    let mut pipeline = Pipeline::load(source, &Setup::default()).map_err(|errors| format!("{errors:?}"))?;
-    pipeline.apply_all(passes).map_err(|errors| errors[0].message.clone())?;
-    (0..pipeline.stages.len()).for_each(|stage| assert_reads_back(pipeline.typed(stage)));
-    let mut verify = Verify::default();
-    let report = std::iter::repeat_with(|| verify.step(&pipeline).unwrap()).flatten().next().unwrap();
-    match report.passes.iter().zip(passes).find(|(comparison, _)| comparison.verdict == Verdict::Wrong) {
-        Some((wrong, pass)) => {
-            Err(format!("{pass} is wrong: {:?} {:?}", wrong.explanation, wrong.difference))
+fn random_passes(rng: &mut TestRng) -> Vec<&'static str> {
+    let (choices, count) = (choices(), 1 + rng.next_u32() % 4);
+    (0..count).flat_map(|_| pick(rng, &choices).clone()).collect()
+}
+
+fn check(source: &str, passes: &[&str]) -> Result<(), String> {
+    let mut pipeline = after(source, &[]);
+    for pass in passes {
+        let pass = PassCall::parse(pass).unwrap();
+        match pipeline.apply(&pass) {
+            Ok(()) => check_fixes(&mut pipeline, &pass)?,
+            Err(errors) if errors[0].message.ends_with(OUT_OF_ORDER) => break,
+            Err(errors) => return Err(errors[0].message.clone()),
         }
-        None => Ok(()),
     }
+    (0..pipeline.stages.len()).for_each(|stage| assert_reads_back(pipeline.typed(stage)));
+    check_results(&pipeline)?;
+    check_backend(&pipeline)
+}
+
+fn notes_miscompile(stage: &Stage) -> bool {
+    stage.remarks.iter().any(|remark| remark.is_miscompile)
+}
+
+fn check_results(pipeline: &Pipeline) -> Result<(), String> {
+    let mut verify = Verify::default();
+    let report = std::iter::repeat_with(|| verify.step(pipeline).unwrap()).flatten().next().unwrap();
+    for (comparison, stage) in report.passes.iter().zip(&pipeline.stages[1..]) {
+        let is_excused = notes_miscompile(stage) && comparison.difference.is_some();
+        if comparison.verdict == Verdict::Wrong && !is_excused {
+            let pass = stage.pass.as_ref().unwrap();
+            return Err(format!("{pass} is wrong: {:?} {:?}", comparison.explanation, comparison.difference));
+        }
+    }
+    Ok(())
+}
+
+/// Operators that can turn the different rounding of the back ends' floats into a whole step.
+const STEPPED: &[&str] = &["qnn.quantize", "round", "relay.op.annotation.simulated_quantize", "argmax"];
+
+fn check_backend(pipeline: &Pipeline) -> Result<(), String> {
+    let (typed, inputs) = (pipeline.last(), pipeline.last_inputs().values().unwrap());
+    let expected = Interpreter::new(typed, &[]).unwrap().run(inputs.clone()).unwrap().flatten();
+    let actual = backend::prepare(typed, &[]).and_then(|mut engine| engine.run(inputs));
+    let difference = actual.and_then(|actual| Difference::between(&expected, &actual.flatten()));
+    let difference = difference.map_err(|cause| format!("the back end fails: {cause}"))?;
+    let has_steps = STEPPED.iter().any(|op| !passes::testing::calls(pipeline, op).is_empty());
+    if difference.within_rounding || (has_steps && difference.sqnr > 20.0) {
+        return Ok(());
+    }
+    Err(format!("the back ends differ: {difference:?}"))
+}
+
+/// Tries the first fix of each kind that `pass`, the last, offers. Its remark must then be gone.
+fn check_fixes(pipeline: &mut Pipeline, pass: &PassCall) -> Result<(), String> {
+    let before = pipeline.stages.len() - 1;
+    let identity = |pipeline: &Pipeline, remark: &Remark| -> (Option<Span>, String) {
+        (remark.node.and_then(|node| pipeline.arena.span(node)), remark.message.clone())
+    };
+    let missed = pipeline.stages[before].remarks.iter().filter(|remark| remark.kind == RemarkKind::Missed);
+    let mut fixes: Vec<_> =
+        missed.filter_map(|remark| Some((identity(pipeline, remark), remark.fix.clone()?))).collect();
+    fixes.dedup_by_key(|(_, fix)| fix.label.clone());
+    for (remark, fix) in fixes {
+        let fixed = match fix.action {
+            FixAction::InsertBefore(first) => vec![PassCall::parse(&first).unwrap(), pass.clone()],
+            FixAction::SetOption { name, value } => {
+                let mut options = pass.options.clone();
+                options.insert(name.into(), value);
+                vec![PassCall::new(pass.def.name, &options).unwrap()]
+            }
+        };
+        pipeline.truncate(before);
+        pipeline
+            .apply_all(&fixed)
+            .map_err(|errors| format!("\"{}\" fails: {}", fix.label, errors[0].message))?;
+        let remarks = &pipeline.stages[pipeline.stages.len() - 1].remarks;
+        if remarks.iter().any(|other| other.fix.is_some() && identity(pipeline, other) == remark) {
+            return Err(format!("\"{}\" does not help {pass}: {}", fix.label, remark.1));
+        }
+    }
+    pipeline.truncate(before);
+    pipeline.apply(pass).map_err(|errors| errors[0].message.clone())
+}
+
+/// Keeps the random test honest: a pass that never fires in it is not tested by it.
+#[test]
+fn every_pass_changes_some_program() {
+    let programs = single_programs();
+    let mut idle: Vec<_> = passes::all().map(|pass| pass.name).collect();
+    for passes in choices().into_iter().rev() {
+        let names: Vec<_> = passes.iter().map(|pass| PassCall::parse(pass).unwrap().def.name).collect();
+        for source in &programs {
+            if !names.iter().any(|name| idle.contains(name)) {
+                break;
+            }
+            let stages = after(source, &passes).stages;
+            for (pair, name) in stages.windows(2).zip(&names) {
+                idle.retain(|other| other != name || pair[0].module == pair[1].module);
+            }
+        }
+    }
+    assert_eq!(idle, ["InferType"]);
 }
 
 proptest! {
@@ -57,9 +165,8 @@ proptest! {
 
     #[test]
     fn fuzz_pipelines((source, passes) in Just(()).prop_perturb(|(), mut rng| {
-        (random_program(&mut rng), random_passes(&mut rng).iter().map(PassCall::to_string).collect::<Vec<_>>())
+        (random_program(&mut rng), random_passes(&mut rng))
     })) {
-        let calls: Vec<_> = passes.iter().map(|text| PassCall::parse(text).unwrap()).collect();
-        prop_assert_eq!(check(&source, &calls), Ok(()), "{:?} on\n{}", passes, source);
+        prop_assert_eq!(check(&source, &passes), Ok(()), "{:?} on\n{}", passes, source);
     }
 }

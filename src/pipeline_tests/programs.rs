@@ -7,7 +7,8 @@ use crate::ir::TensorType;
 use crate::passes::{Pipeline, Setup};
 
 /// `$a` and `$b` are earlier values. `$t` is the type of `$a`, `$c` its channels and `$s` its shape. `<4, $c>` is a
-/// float constant of that shape, and `<4 int8>` one of another dtype. A template that does not type-check is skipped.
+/// float constant of that shape, and `<4 int8>` one of another dtype. After ` => `, `$a` is the result so far. A
+/// step that does not type-check is skipped.
 const TEMPLATES: &[&str] = &[
     "nn.relu($a)",
     "tanh($a)",
@@ -31,8 +32,8 @@ const TEMPLATES: &[&str] = &[
     "nn.relu(nn.batch_norm(nn.conv2d($a, <4, $c, 1, 1>, channels=4, kernel_size=[1, 1]), <4>, <4>, <4>, <4>).0)",
     "nn.conv2d(nn.pad($a, 0f, pad_width=[[0, 0], [0, 0], [1, 1], [1, 1]]), <4, $c, 3, 3>, channels=4, kernel_size=[3, 3])",
     "add(add(nn.conv2d($a, <2, $c, 1, 1>, channels=2, kernel_size=[1, 1]), nn.conv2d($a, <2, $c, 1, 1>, channels=2, kernel_size=[1, 1])), nn.conv2d($a, <2, $c, 1, 1>, channels=2, kernel_size=[1, 1]))",
-    "nn.dense($a, <5, $c>, units=5)",
-    "add(add(nn.dense($a, <3, $c>, units=3), nn.dense($a, <3, $c>, units=3)), nn.dense($a, <3, $c>, units=3))",
+    "nn.batch_flatten($a) => nn.dense($a, <5, $c>, units=5)",
+    "nn.batch_flatten($a) => add(add(nn.dense($a, <3, $c>, units=3), nn.dense($a, <3, $c>, units=3)), nn.dense($a, <3, $c>, units=3))",
     "nn.max_pool2d($a, pool_size=[3, 3], padding=[1, 1, 1, 1])",
     "nn.avg_pool2d($a, pool_size=[2, 2], strides=[2, 2])",
     "nn.batch_flatten(nn.global_avg_pool2d($a))",
@@ -54,9 +55,25 @@ const TEMPLATES: &[&str] = &[
     "(fn (%p: $t) { add(%p, $b) })($a)",
     "(let %twice = fn (%p: $t) { add(%p, $a) }; %twice(%twice($a)))",
     "@helper($a)",
+    "(let %cell = ref($a); let %done = ref_write(%cell, tanh($a)); ref_read(%cell))",
+    "tanh($a) => if (%flag) { abs($a) } else { negative($a) }",
+    "add(tanh($a), tanh($a))",
+    "multiply($a, <$c, 1, 1>) => nn.conv2d(add($a, <$c, 1, 1>), <4, $c, 1, 1>, channels=4, kernel_size=[1, 1])",
+    "multiply(nn.conv2d($a, <4, $c, 1, 1>, channels=4, kernel_size=[1, 1]), <4, 1, 1>)",
+    "nn.conv2d_transpose($a, <$c, 2, 2, 2>, channels=2, kernel_size=[2, 2], kernel_layout=\"IOHW\")",
+    "reshape($a, newshape=[0, 0, -1]) => reshape($a, newshape=[1, -1, 4]) => add(add(nn.batch_matmul($a, <1, 3, 4>, transpose_b=True), nn.batch_matmul($a, <1, 3, 4>, transpose_b=True)), nn.batch_matmul($a, <1, 3, 4>, transpose_b=True))",
+    "cast(cast(clip($a, a_min=-9f, a_max=9f), dtype=\"float16\"), dtype=\"float32\") => add(abs($a), negative($a))",
+    "concatenate(($a, tanh($a), $a), axis=1)",
+    "nn.instance_norm($a, <$c>, <$c>)",
+    "nn.upsampling($a, scale_h=2f, scale_w=2f) => nn.max_pool2d($a, pool_size=[2, 2], strides=[2, 2])",
+    "nn.avg_pool2d(nn.pad($a, 0f, pad_width=[[0, 0], [0, 0], [1, 1], [1, 1]]), pool_size=[3, 3])",
+    "transpose($a, axes=[0, 2, 3, 1]) => nn.batch_to_space_nd(nn.conv2d(nn.space_to_batch_nd($a, block_shape=[2, 2], paddings=[[2, 2], [2, 2]]), <3, 3, 4, 4>, channels=4, kernel_size=[3, 3], data_layout=\"NHWC\", kernel_layout=\"HWIO\"), block_shape=[2, 2], crops=[[0, 0], [0, 0]]) => transpose($a, axes=[0, 3, 1, 2])",
+    "qnn.dequantize(qnn.quantize($a, 0.03f, -5, out_dtype=\"int8\"), 0.03f, -5) => qnn.dequantize(qnn.quantize(add($a, sigmoid($a)), 0.05f, 2, out_dtype=\"int8\"), 0.05f, 2)",
 ];
 
 const INPUT: &str = "Tensor[(1, 4, 6, 6), float32]";
+
+const MOST_ELEMENTS: i64 = 1000;
 
 struct Draft {
     lines: String,
@@ -80,21 +97,33 @@ pub fn pick<'a, T>(rng: &mut TestRng, items: &'a [T]) -> &'a T {
 }
 
 impl Draft {
-    fn try_to_extend(&mut self, rng: &mut TestRng) {
-        let (a, ty) = pick(rng, &self.values[self.values.len().saturating_sub(2)..]).clone();
+    fn new() -> Draft {
+        Draft { lines: String::new(), values: vec![("%x".into(), type_of("", "%x").unwrap())], constants: 0 }
+    }
+
+    fn last(&self) -> &str {
+        &self.values[self.values.len() - 1].0
+    }
+
+    /// Applies `template` to the values with these indices.
+    fn extend(&mut self, template: &str, a: usize, b: usize) -> Option<usize> {
+        template.split(" => ").try_fold(a, |a, step| self.add_step(step, a, b))
+    }
+
+    fn add_step(&mut self, step: &str, a: usize, b: usize) -> Option<usize> {
+        let (a, ty) = &self.values[a];
         let sizes: Vec<_> = ty.shape.iter().map(ToString::to_string).collect();
-        let operands = pick(rng, TEMPLATES).replace("$a", &a).replace("$b", &pick(rng, &self.values).0);
+        let operands = step.replace("$a", a).replace("$b", &self.values[b].0);
         let call =
             operands.replace("$t", &ty.to_string()).replace("$c", &sizes[1]).replace("$s", &sizes.join(", "));
         let name = format!("%{}", self.values.len());
         let call = self.with_constants(&call);
         let lines = format!("{}{name} = {call};\n", self.lines);
-        if let Some(ty) =
-            type_of(&lines, &name).filter(|ty| ty.known_shape().is_some_and(|shape| !shape.contains(&0)))
-        {
-            self.lines = lines;
-            self.values.push((name, ty));
-        }
+        let is_usable = |shape: Vec<i64>| (1..=MOST_ELEMENTS).contains(&shape.iter().product());
+        let ty = type_of(&lines, &name).filter(|ty| ty.known_shape().is_some_and(is_usable))?;
+        self.lines = lines;
+        self.values.push((name, ty));
+        Some(self.values.len() - 1)
     }
 
     fn with_constants(&mut self, call: &str) -> String {
@@ -113,15 +142,27 @@ impl Draft {
     }
 }
 
+/// Each template alone.
+pub fn single_programs() -> Vec<String> {
+    let program = |template: &&str| {
+        let mut draft = Draft::new();
+        draft.extend(template, 0, 0).unwrap_or_else(|| panic!("ill-typed: {template}"));
+        module(&draft.lines, draft.last())
+    };
+    TEMPLATES.iter().map(program).collect()
+}
+
 pub fn random_program(rng: &mut TestRng) -> String {
-    let mut draft =
-        Draft { lines: String::new(), values: vec![("%x".into(), type_of("", "%x").unwrap())], constants: 0 };
+    let mut draft = Draft::new();
     for _ in 0..2 + rng.next_u32() % 10 {
-        draft.try_to_extend(rng);
+        let count = draft.values.len();
+        let (a, b) =
+            ((count - 1).saturating_sub(rng.next_u32() as usize % 2), rng.next_u32() as usize % count);
+        draft.extend(pick::<&str>(rng, TEMPLATES), a, b);
     }
-    let (last, other) = (&draft.values[draft.values.len() - 1].0, &pick(rng, &draft.values).0);
+    let (last, other) = (draft.last(), &pick(rng, &draft.values).0);
     module(
         &draft.lines,
-        &if rng.next_u32().is_multiple_of(3) { format!("({last}, {other})") } else { last.clone() },
+        &if rng.next_u32().is_multiple_of(3) { format!("({last}, {other})") } else { last.into() },
     )
 }

@@ -4,8 +4,9 @@ mod builder;
 mod copy;
 mod forward;
 pub mod pattern;
+pub mod python_string;
 mod remark;
-mod rules;
+pub mod rules;
 mod transform;
 mod words;
 
@@ -13,6 +14,5 @@ pub use builder::Builder;
 pub use copy::Copier;
 pub use forward::{Carried, Flow, Forward, rewrite_forward, with_args};
 pub use remark::{Fix, FixAction, Remark, RemarkKind};
-pub use rules::{Outcome, Rule, Site, apply_rules};
 pub use transform::{Mapping, map_functions, substitute, transform, transform_where};
 pub use words::{choices_in_words, list_in_words};

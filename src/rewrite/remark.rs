@@ -18,6 +18,8 @@ pub struct Remark {
     /// The node that the remark is about, preferably one of the pass's input.
     pub node: Option<ExprId>,
     pub fix: Option<Fix>,
+    /// Whether the pass has imitated a rewrite of TVM's that can change the program's results.
+    pub is_miscompile: bool,
 }
 
 /// A change to the pipeline that would make the pass fire.
@@ -38,7 +40,13 @@ pub enum FixAction {
 
 impl Remark {
     pub fn applied(node: impl Into<Option<ExprId>>, message: impl Into<String>) -> Remark {
-        Remark { kind: RemarkKind::Applied, message: message.into(), node: node.into(), fix: None }
+        Remark {
+            kind: RemarkKind::Applied,
+            message: message.into(),
+            node: node.into(),
+            fix: None,
+            is_miscompile: false,
+        }
     }
 
     pub fn missed(node: impl Into<Option<ExprId>>, message: impl Into<String>) -> Remark {
@@ -47,6 +55,11 @@ impl Remark {
 
     pub fn note(node: impl Into<Option<ExprId>>, message: impl Into<String>) -> Remark {
         Remark { kind: RemarkKind::Note, ..Remark::applied(node, message) }
+    }
+
+    /// A note that the pass does what TVM does here, although that can change the results.
+    pub fn miscompile(node: impl Into<Option<ExprId>>, message: impl Into<String>) -> Remark {
+        Remark { is_miscompile: true, ..Remark::note(node, message) }
     }
 
     pub fn with_fix(self, fix: impl Into<Option<Fix>>) -> Remark {

@@ -18,6 +18,16 @@ impl Mapping {
         self.0.insert(old, new);
     }
 
+    /// Maps the nodes under `root` to copies in which some nodes are replaced.
+    pub fn replacing(b: &mut Builder, root: ExprId, replacements: &IdMap<ExprId>) -> Mapping {
+        let mut mapping = Mapping::default();
+        for old in post_order_where(b, &[root], &mut |id| !replacements.contains_key(&id)) {
+            let new = replacements.get(&old).copied().unwrap_or_else(|| mapping.rebuild(b, old));
+            mapping.set(old, new);
+        }
+        mapping
+    }
+
     /// `old` on the replacements of its children.
     pub fn rebuild(&self, b: &mut Builder, old: ExprId) -> ExprId {
         b.rebuild(old, &mut |child| self.get(child))
@@ -58,12 +68,8 @@ pub fn transform_where(
 
 /// `root` with some nodes, usually variables, replaced.
 pub fn substitute(b: &mut Builder, root: ExprId, replacements: &IdMap<ExprId>) -> ExprId {
-    let mut mapping = Mapping::default();
-    for old in post_order_where(b, &[root], &mut |id| !replacements.contains_key(&id)) {
-        let new = replacements.get(&old).copied().unwrap_or_else(|| mapping.rebuild(b, old));
-        mapping.set(old, new);
-        b.replaced(old, new);
-    }
+    let mapping = Mapping::replacing(b, root, replacements);
+    mapping.0.iter().for_each(|(&old, &new)| b.replaced(old, new));
     mapping.get(root)
 }
 

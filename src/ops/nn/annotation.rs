@@ -12,9 +12,7 @@ const COMPILER: &[AttrDef] = &[AttrDef::required("compiler", AttrKind::Str)];
 const IDENTITY_KIND: i64 = 0;
 
 const fn marker(name: &'static str, summary: &'static str) -> OpDef {
-    OpDef::new(name, &["data"], |call| call.arg(0).cloned())
-        .summary(summary)
-        .eval_value(|call| Ok(call.args[0].clone()))
+    OpDef::new(name, &["data"], |call| call.arg(0).cloned()).summary(summary).identity()
 }
 
 pub static OPS: &[OpDef] = &[

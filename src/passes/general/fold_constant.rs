@@ -1,11 +1,11 @@
 //! FoldConstant: computes at compile time what depends only on constants.
 
 use crate::diagnostic::Result;
-use crate::ir::{Expr, ExprId, IdMap, Module, OpCall, Type, post_order};
+use crate::ir::{Expr, ExprId, IdMap, Module, OpCall, Type, let_bindings, post_order};
 use crate::limits::{FOLDED_BYTES, in_mib};
 use crate::ops::{self, Fusion, Hazard};
 use crate::passes::{OptionDef, OptionKind, PassDef};
-use crate::rewrite::{Builder, Fix, Mapping, Remark, map_functions, transform_where};
+use crate::rewrite::{Builder, Fix, Mapping, Remark, RemarkKind, map_functions, transform_where};
 use crate::tensor::{Tensor, Value};
 
 pub const PASS: PassDef =
@@ -15,6 +15,15 @@ pub const PASS: PassDef =
 
 pub fn fold_module(b: &mut Builder, module: &Module, fold_qnn: bool) -> Result<Module> {
     map_functions(b, module, &mut |b, function| fold(b, function, fold_qnn))
+}
+
+/// FoldConstant as a step of another pass, whose own remarks it would drown. Its warnings stay.
+pub fn fold_constants_quietly(b: &mut Builder, module: &Module) -> Result<Module> {
+    let earlier = b.remarks.len();
+    let folded = fold_module(b, module, false)?;
+    let remarks = b.remarks.split_off(earlier);
+    b.remarks.extend(remarks.into_iter().filter(|remark| remark.kind == RemarkKind::Note));
+    Ok(folded)
 }
 
 /// Folds any expression.
@@ -29,10 +38,8 @@ pub fn fold_with(
     fold_qnn: bool,
     prepare: &mut dyn FnMut(&mut Builder, ExprId, ExprId) -> Result<ExprId>,
 ) -> Result<ExprId> {
-    let binding =
-        |id: ExprId| if let Expr::Let { var, value, .. } = b[id] { Some((var, value)) } else { None };
-    let folder =
-        Folder { fold_qnn, let_values: post_order(b, &[root]).into_iter().filter_map(binding).collect() };
+    let let_values = IdMap::from_iter(let_bindings(b, &post_order(b, &[root])));
+    let folder = Folder { fold_qnn, let_values };
     let enter = |b: &Builder, id| !b.as_function(id).is_some_and(|function| function.is_primitive());
     transform_where(b, root, "fold", &enter, &mut |b, old, new, mapping| {
         let prepared = prepare(b, old, new)?;

@@ -3,7 +3,7 @@
 use super::composite::describe_call;
 use crate::diagnostic::Result;
 use crate::ir::{Arena, Expr, ExprId, IdSet, post_order, post_order_where};
-use crate::rewrite::pattern::{Dataflow, Match, Matcher, Mismatch, Pattern};
+use crate::rewrite::pattern::{Dataflow, Match, Matcher, Mismatch, Pattern, is_from_pattern};
 use crate::rewrite::{Builder, Fix, Remark, choices_in_words};
 
 pub struct Group {
@@ -32,9 +32,7 @@ pub fn find(b: &Builder, function: ExprId, name: &str, pattern: &Pattern) -> Res
     let graph = Dataflow::new(b, function);
     let type_of = |id| b.ty(id).ok();
     let mut matcher = Matcher::new(pattern, &graph, &type_of);
-    let is_composite =
-        |id| b.as_function(id).is_some_and(|inner| inner.attrs.find("PartitionedFromPattern").is_some());
-    let earlier: Vec<_> = graph.order.iter().copied().filter(|&id| is_composite(id)).collect();
+    let earlier: Vec<_> = graph.order.iter().copied().filter(|&id| is_from_pattern(b, id)).collect();
     let merged_before = IdSet::from_iter(post_order(b, &earlier));
 
     let mut found = Matches::default();

@@ -16,9 +16,14 @@ pub use matcher::{Match, Matcher};
 pub use mismatch::Mismatch;
 
 use crate::diagnostic::{Result, ensure};
-use crate::ir::{AttrValue, Attrs, Dim, Name, Type};
+use crate::ir::{Arena, AttrValue, Attrs, Dim, ExprId, Name, Type};
 use crate::limits;
 use crate::tensor::{DType, Tensor};
+
+/// Whether `id` is a function that was cut out of the graph as the match of a pattern.
+pub fn is_from_pattern(arena: &Arena, id: ExprId) -> bool {
+    arena.as_function(id).is_some_and(|function| function.attrs.find("PartitionedFromPattern").is_some())
+}
 
 /// A graph of parts. A part that is used twice must match the same node both times.
 #[derive(Debug)]

@@ -53,6 +53,6 @@ fn warn_of_effect(b: &mut Builder, value: ExprId) {
              which can change the program's results.",
             b.describe(value)
         );
-        b.remark(Remark::note(value, message));
+        b.remark(Remark::miscompile(value, message));
     }
 }

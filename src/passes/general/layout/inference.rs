@@ -4,31 +4,36 @@ use super::vectors::along_axis;
 use crate::diagnostic::Result;
 use crate::ir::{Expr, ExprId, Module, OpCall, attrs};
 use crate::ops::normalize_axis;
-use crate::rewrite::{Builder, Outcome, Remark, Rule, Site, apply_rules, map_functions, transform};
+use crate::rewrite::rules::{Composites, Match, Outcome, Rule, alone, apply_rules};
+use crate::rewrite::{Builder, Remark, map_functions, transform};
 
 const NORMALIZATIONS: &[Rule] = &[
     Rule {
         name: "layer-norm",
         applied: "Spelt nn.layer_norm out as a mean, a variance and arithmetic.",
         ops: &["nn.layer_norm"],
+        find: alone,
         apply: layer_norm,
     },
     Rule {
         name: "instance-norm",
         applied: "Spelt nn.instance_norm out as a mean, a variance and arithmetic.",
         ops: &["nn.instance_norm"],
+        find: alone,
         apply: instance_norm,
     },
     Rule {
         name: "group-norm",
         applied: "Spelt nn.group_norm out as a reshape into groups, a mean, a variance and arithmetic.",
         ops: &["nn.group_norm"],
+        find: alone,
         apply: group_norm,
     },
     Rule {
         name: "l2-normalize",
         applied: "Spelt nn.l2_normalize out as a division by the root of a sum of squares.",
         ops: &["nn.l2_normalize"],
+        find: alone,
         apply: l2_normalize,
     },
 ];
@@ -37,18 +42,19 @@ const BIAS_ADD: Rule = Rule {
     name: "bias-add",
     applied: "Turned nn.bias_add into a broadcast add.",
     ops: &["nn.bias_add"],
+    find: alone,
     apply: bias_add,
 };
 
 pub fn simplify_inference(b: &mut Builder, module: &Module) -> Result<Module> {
-    map_functions(b, module, &mut |b, root| {
-        let root = transform(b, root, "", &mut |b, old, new, _| training_operator(b, old, new))?;
-        apply_rules(b, root, NORMALIZATIONS, true)
-    })
+    let module = map_functions(b, module, &mut |b, root| {
+        transform(b, root, "", &mut |b, old, new, _| training_operator(b, old, new))
+    })?;
+    apply_rules(b, &module, NORMALIZATIONS, Composites::Enter)
 }
 
 pub fn canonicalize_ops(b: &mut Builder, module: &Module) -> Result<Module> {
-    map_functions(b, module, &mut |b, root| apply_rules(b, root, &[BIAS_ADD], true))
+    apply_rules(b, module, &[BIAS_ADD], Composites::Enter)
 }
 
 /// The rank of a call's first argument, and the call's `axis` in it.
@@ -70,7 +76,7 @@ fn scalar_like(b: &mut Builder, like: ExprId, value: f64) -> Result<ExprId> {
     b.scalar(dtype, f64::from(value as f32))
 }
 
-fn bias_add(b: &mut Builder, Site { call, .. }: &Site) -> Result<Outcome> {
+fn bias_add(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
     per_channel(b, call, "add", call.args[0], call.args[1]).map(Outcome::Replace)
 }
 
@@ -145,19 +151,19 @@ fn affine(b: &mut Builder, call: &OpCall, mut value: ExprId) -> Result<Outcome> 
     Ok(Outcome::Replace(value))
 }
 
-fn layer_norm(b: &mut Builder, Site { call, .. }: &Site) -> Result<Outcome> {
+fn layer_norm(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
     let standard = standardize(b, call, call.args[0], vec![call.attrs.int("axis")])?;
     affine(b, call, standard)
 }
 
-fn instance_norm(b: &mut Builder, Site { call, .. }: &Site) -> Result<Outcome> {
+fn instance_norm(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
     let (rank, channel) = rank_and_axis(b, call)?;
     let spatial = (1..rank).filter(|&axis| axis != channel).map(|axis| axis as i64).collect();
     let standard = standardize(b, call, call.args[0], spatial)?;
     affine(b, call, standard)
 }
 
-fn group_norm(b: &mut Builder, Site { call, .. }: &Site) -> Result<Outcome> {
+fn group_norm(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
     let (rank, channel) = rank_and_axis(b, call)?;
     let data = b.tensor_type(call.args[0])?;
     let Some(shape) = data.known_shape() else {
@@ -174,7 +180,7 @@ fn group_norm(b: &mut Builder, Site { call, .. }: &Site) -> Result<Outcome> {
     affine(b, call, ungrouped)
 }
 
-fn l2_normalize(b: &mut Builder, Site { call, .. }: &Site) -> Result<Outcome> {
+fn l2_normalize(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
     let data = call.args[0];
     let squares = b.op("multiply", &[data, data])?;
     let sum = b.call("sum", &[squares], attrs![axis = call.attrs.get("axis"), keepdims = true])?;

@@ -5,11 +5,11 @@ mod inference;
 mod precision;
 mod scale;
 #[cfg(test)]
-pub mod tests;
+mod tests;
 mod vectors;
 
 pub use inference::{canonicalize_ops, simplify_inference};
-pub use scale::{fold_constants_quietly, fold_scale_axis, foldable_scales};
+pub use scale::{fold_scale_axis, foldable_scales};
 pub use vectors::along_axis;
 
 use crate::passes::{Numerics, PassDef};

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{
-    Attrs, Call, Callee, Expr, ExprId, Function, IdMap, IdSet, Module, OpCall, Type, post_order,
+    Attrs, Call, Callee, Expr, ExprId, Function, IdMap, IdSet, Module, OpCall, Type, let_bindings, post_order,
 };
 use crate::ops;
 use crate::passes::{Numerics, OptionDef, OptionKind, PassDef, Settings};
@@ -71,13 +71,10 @@ struct Precision {
 impl Precision {
     fn convert(&mut self, b: &mut Builder, root: ExprId, keeps_result: bool) -> Result<ExprId> {
         let order = post_order(b, &[root]);
-        let mut bound_values = IdMap::default();
+        let bound_values = IdMap::from_iter(let_bindings(b, &order));
         // A function may change the dtype of its result only if nothing but a direct call, or the user, sees it.
         let mut fixed_results: IdSet = keeps_result.then_some(root).into_iter().collect();
         for &id in &order {
-            if let Expr::Let { var, value, .. } = b[id] {
-                bound_values.insert(var, value);
-            }
             let is_direct_call = matches!(b[id], Expr::Call(Call { callee: Callee::Expr(_), .. }));
             let passed = b[id].children().into_iter().skip(usize::from(is_direct_call));
             fixed_results.extend(passed.filter(|&child| b.as_function(child).is_some()));

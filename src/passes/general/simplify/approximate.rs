@@ -1,16 +1,17 @@
 //! FastMath and DivToMul: cheaper arithmetic that rounds differently.
 
-use super::patterns::missed;
 use crate::diagnostic::Result;
-use crate::ir::Module;
+use crate::ir::{Module, OpCall};
 use crate::passes::general::fold_constant::fold_module;
 use crate::passes::{Numerics, PassDef};
-use crate::rewrite::{Builder, Outcome, RemarkKind, Rule, Site, apply_rules, map_functions};
+use crate::rewrite::rules::{Composites, Match, Outcome, Rule, alone, apply_rules, missed};
+use crate::rewrite::{Builder, RemarkKind};
 use crate::tensor::Tensor;
 
-pub const FAST_MATH: PassDef = PassDef::new("FastMath", |b, module, _| apply(b, module, FAST_FORM))
-    .summary("Replaces `exp`, `erf`, `tanh` and `nn.softmax` by their fast approximations.")
-    .numerics(Numerics::Rounds);
+pub const FAST_MATH: PassDef =
+    PassDef::new("FastMath", |b, module, _| apply_rules(b, module, &[FAST_FORM], Composites::Enter))
+        .summary("Replaces `exp`, `erf`, `tanh` and `nn.softmax` by their fast approximations.")
+        .numerics(Numerics::Rounds);
 
 pub const DIV_TO_MUL: PassDef = PassDef::new("DivToMul", |b, module, _| {
     let folded = fold_module(b, module, false)?;
@@ -24,6 +25,7 @@ const FAST_FORM: Rule = Rule {
     name: "fast form",
     applied: "Replaced this call by its fast approximation.",
     ops: &["exp", "erf", "tanh", "nn.softmax"],
+    find: alone,
     apply: fast_form,
 };
 
@@ -31,23 +33,20 @@ const RECIPROCAL: Rule = Rule {
     name: "multiply by reciprocal",
     applied: "Replaced a division by a multiplication with the reciprocal.",
     ops: &["divide"],
+    find: alone,
     apply: multiply_by_reciprocal,
 };
 
 pub fn divisions_to_products(b: &mut Builder, module: &Module) -> Result<Module> {
-    apply(b, module, RECIPROCAL)
+    apply_rules(b, module, &[RECIPROCAL], Composites::Enter)
 }
 
-fn apply(b: &mut Builder, module: &Module, rule: Rule) -> Result<Module> {
-    map_functions(b, module, &mut |b, function| apply_rules(b, function, std::slice::from_ref(&rule), true))
-}
-
-fn fast_form(b: &mut Builder, Site { call, .. }: &Site) -> Result<Outcome> {
+fn fast_form(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
     let fast = if call.op == "nn.softmax" { "nn.fast_softmax".into() } else { format!("fast_{}", call.op) };
     b.call(&fast, &call.args, call.attrs.clone()).map(Outcome::Replace)
 }
 
-fn multiply_by_reciprocal(b: &mut Builder, Site { call, .. }: &Site) -> Result<Outcome> {
+fn multiply_by_reciprocal(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
     let Some(divisor) = b.as_constant(call.args[1]) else {
         return missed(format!(
             "This division stays: its divisor comes from {}, and is not a constant.",

@@ -1,10 +1,10 @@
 //! FlattenAtrousConv: turns TensorFlow's way to dilate a convolution back into one dilated convolution.
 
-use super::patterns::keeping_type;
 use crate::diagnostic::Result;
 use crate::ir::{Expr, ExprId, OpCall};
 use crate::passes::PassDef;
-use crate::rewrite::{Builder, Fix, Outcome, Remark, map_functions, transform};
+use crate::rewrite::rules::{Outcome, keeping_type};
+use crate::rewrite::{Builder, Fix, Remark, map_functions, transform};
 
 pub const PASS: PassDef = PassDef::new("FlattenAtrousConv", |b, module, _| map_functions(b, module, &mut flatten_all))
     .summary("Replaces `nn.space_to_batch_nd`, a 2-D convolution and `nn.batch_to_space_nd` by one dilated convolution.");

@@ -2,11 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::patterns::known_constant;
 use super::purity::is_stateful;
 use crate::diagnostic::Result;
 use crate::ir::{Attrs, Expr, ExprId, IdMap, Module, OpCall};
 use crate::passes::{OptionDef, OptionKind, PassDef, Settings};
+use crate::rewrite::rules::known_constant;
 use crate::rewrite::{Builder, Remark, map_functions, transform};
 use crate::tensor::Tensor;
 

@@ -1,12 +1,12 @@
 //! DynamicToStatic: replaces each `dyn.*` call whose shape arguments are constant by its static form.
 
-use super::patterns::known_constant;
 use crate::diagnostic::{Result, bail, ensure, error};
 use crate::ir::{ExprId, Function, Module, OpCall, Type};
 use crate::ops;
 use crate::ops::tensor::{static_form, with_static_attr};
 use crate::passes::PassDef;
 use crate::passes::general::fold_constant::fold_with;
+use crate::rewrite::rules::known_constant;
 use crate::rewrite::{Builder, Remark, RemarkKind, map_functions};
 
 pub const PASS: PassDef = PassDef::new("DynamicToStatic", |b, module, _| run(b, module)).summary(

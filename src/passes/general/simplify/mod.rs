@@ -9,7 +9,6 @@ mod dynamic_to_static;
 mod expr;
 mod padding;
 mod parallel;
-mod patterns;
 mod purity;
 mod split_args;
 

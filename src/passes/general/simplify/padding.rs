@@ -1,20 +1,21 @@
 //! FoldExplicitPadding: moves an `nn.pad` into the `padding` of the convolution or pool after it.
 
-use super::patterns::{Match, PatternRule, apply_patterns, known_constant, produced_by};
 use crate::diagnostic::{Result, bail, ensure};
 use crate::ir::{Attrs, ExprId, OpCall};
 use crate::ops::Layout;
 use crate::ops::nn::{full_padding, pairs};
 use crate::passes::PassDef;
-use crate::rewrite::{Builder, Fix, Outcome};
+use crate::rewrite::rules::{Composites, Match, Outcome, Rule, apply_rules, known_constant, produced_by};
+use crate::rewrite::{Builder, Fix};
 use crate::tensor::Tensor;
 
 pub const PASS: PassDef =
-    PassDef::new("FoldExplicitPadding", |b, module, _| apply_patterns(b, module, &[FOLD])).summary(
-        "Moves an `nn.pad` into the `padding` attribute of the convolution or pool that follows it.",
-    );
+    PassDef::new("FoldExplicitPadding", |b, module, _| apply_rules(b, module, &[FOLD], Composites::Keep))
+        .summary(
+            "Moves an `nn.pad` into the `padding` attribute of the convolution or pool that follows it.",
+        );
 
-const FOLD: PatternRule = PatternRule {
+const FOLD: Rule = Rule {
     name: "fold padding",
     applied: "Moved the nn.pad before this call into its `padding`.",
     ops: &[

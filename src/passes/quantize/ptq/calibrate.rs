@@ -3,7 +3,7 @@
 use super::{Kind, SIMULATED_QUANTIZE, options, threshold};
 use crate::diagnostic::Result;
 use crate::interp::{Engine, Interpreter, Progress};
-use crate::ir::{ExprId, Function, IdMap, IdSet, Module, OpCall, free_vars, post_order};
+use crate::ir::{ExprId, Function, IdMap, IdSet, Module, OpCall, post_order};
 use crate::passes::Settings;
 use crate::rewrite::{Builder, Fix, Mapping, Remark, map_functions, substitute};
 use crate::samples::{Input, Source};
@@ -112,7 +112,7 @@ fn measure(
     // Unless they lie inside a scope, the watched values are all that needs computing.
     let only_watched = b.tuple(&watched);
     let params: IdSet = function.params.iter().copied().collect();
-    let is_closed = free_vars(b, only_watched).iter().all(|var| params.contains(var));
+    let is_closed = post_order(b, &watched).iter().all(|id| b.as_var(*id).is_none() || params.contains(id));
     let body = if is_closed { only_watched } else { unrounded.get(function.body) };
     let probe = b.function(Function::new(function.params.clone(), body));
 

@@ -57,12 +57,7 @@ fn var_like(b: &mut Builder, named: ExprId, value: ExprId) -> Result<ExprId> {
 
 /// `root` with variables in place of some nodes. Unlike `substitute`, it does not claim that they are successors.
 fn cut_at(b: &mut Builder, root: ExprId, vars: &IdMap<ExprId>) -> ExprId {
-    let mut mapping = Mapping::default();
-    for old in post_order_where(b, &[root], &mut |id| !vars.contains_key(&id)) {
-        let new = vars.get(&old).copied().unwrap_or_else(|| mapping.rebuild(b, old));
-        mapping.set(old, new);
-    }
-    mapping.get(root)
+    Mapping::replacing(b, root, vars).get(root)
 }
 
 /// For each node that only converts parameters, the first of them.

@@ -12,9 +12,8 @@ mod threshold;
 
 use crate::diagnostic::Result;
 use crate::ir::{Module, post_order};
-use crate::passes::general::layout::{
-    canonicalize_ops, fold_constants_quietly, fold_scale_axis, simplify_inference,
-};
+use crate::passes::general::fold_constant::fold_constants_quietly;
+use crate::passes::general::layout::{canonicalize_ops, fold_scale_axis, simplify_inference};
 use crate::passes::{Numerics, PassDef, Settings};
 use crate::rewrite::{Builder, Fix, Remark};
 

@@ -143,7 +143,7 @@ impl Realize {
             let message = format!(
                 "Each {name} is clipped to {least}..{greatest}, but dtype_{name} is {dtype}. As in TVM, what does not fit wraps."
             );
-            b.remark(Remark::note(None, message));
+            b.remark(Remark::miscompile(None, message));
         }
     }
 
@@ -298,7 +298,7 @@ impl Realize {
             );
             let fix = Fix::set_option("Concatenate without overflow", "wide_concatenate", true);
             let helps = call.op == "concatenate" && !self.wide_concatenate;
-            b.remark(Remark::note(call.id, message).with_fix(helps.then_some(fix)));
+            b.remark(Remark::miscompile(call.id, message).with_fix(helps.then_some(fix)));
         }
     }
 }

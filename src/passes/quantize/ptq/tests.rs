@@ -1,7 +1,7 @@
 //! Runs quantized networks. What the passes print is in tests/files/ptq.
 
 use crate::passes::Pipeline;
-use crate::passes::general::layout::tests::{after, calls, drift};
+use crate::passes::testing::{after, calls, drift};
 use crate::text::{self, PrintOptions};
 
 /// A batch normalization, a residual add, a pool, a concatenation and a dense layer, on stand-in weights.
@@ -90,6 +90,7 @@ fn unusual_operands_are_quantized_too() {
         "(%0, nn.relu(%0), %x)",
         "if (less(sum(%x), 100f)) { nn.relu(%0) } else { %x }",
         "let %y = nn.relu(%0); nn.conv2d(%y, %w)",
+        "nn.conv2d((fn (%p: Tensor[(1, 2, 3, 3), float32]) { add(%p, %0) })(%x), %w)",
     ] {
         let source = format!(
             "def @main(%x: Tensor[(1, 2, 3, 3), float32], %w: Tensor[(2, 2, 1, 1), float32]) {{ %0 = nn.conv2d(%x, %w); {tail} }}"

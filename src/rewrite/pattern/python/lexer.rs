@@ -1,7 +1,8 @@
 //! Python's tokens.
 
 use super::place;
-use crate::diagnostic::{Result, Span, error};
+use crate::diagnostic::{Result, Span, ensure, error};
+use crate::rewrite::python_string;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind<'a> {
@@ -71,8 +72,11 @@ fn line_start(line: &str) -> (&str, usize) {
 }
 
 fn token(text: &str, first: char) -> Result<(Kind<'_>, usize)> {
-    if matches!(first, '"' | '\'' | '“' | '‘') {
-        string(text, first)
+    if let Some((value, rest)) = python_string::read(text)? {
+        let literal = &text[..text.len() - rest.len()];
+        let may_span_lines = literal.starts_with("\"\"\"") || literal.starts_with("'''");
+        ensure!(may_span_lines || !literal.contains('\n'), "this string is never closed");
+        Ok((Kind::Str(value), literal.len()))
     } else if text.strip_prefix('.').unwrap_or(text).starts_with(|c: char| c.is_ascii_digit()) {
         number(text)
     } else if first.is_alphabetic() || first == '_' {
@@ -95,24 +99,4 @@ fn number(text: &str) -> Result<(Kind<'_>, usize)> {
     let digits = &text[..text.find(ends).unwrap_or(text.len())];
     let kind = digits.parse().map(Kind::Int).or_else(|_| digits.parse().map(Kind::Float));
     Ok((kind.map_err(|_| error!("`{digits}` is not a number"))?, digits.len()))
-}
-
-/// Also takes the curly quotes that a forum makes of straight ones.
-fn string(text: &str, first: char) -> Result<(Kind<'_>, usize)> {
-    let quote = match first {
-        '“' => "”",
-        '‘' => "’",
-        _ if text.starts_with("\"\"\"") || text.starts_with("'''") => &text[..3],
-        _ => &text[..1],
-    };
-    let mut value = String::new();
-    let mut rest = text[quote.len()..].chars();
-    while !rest.as_str().starts_with(quote) {
-        match rest.next() {
-            Some('\\') => value.extend(rest.next()),
-            Some(c) if c != '\n' || quote.len() == 3 => value.push(c),
-            _ => return Err(error!("this string is never closed")),
-        }
-    }
-    Ok((Kind::Str(value), text.len() - rest.as_str().len() + quote.len()))
 }

@@ -16,6 +16,7 @@ type DefaultKernels = &'static [(&'static str, &'static str)];
 const CONVERTIBLE: &[(&str, DefaultKernels)] = &[
     ("nn.conv2d", &[("NCHW", "OIHW"), ("NHWC", "HWIO"), ("HWNC", "HWOI")]),
     ("qnn.conv2d", &[("NCHW", "OIHW"), ("NHWC", "HWIO")]),
+    ("nn.deformable_conv2d", &[("NCHW", "OIHW"), ("NHWC", "HWIO")]),
     ("nn.conv2d_transpose", &[("NCHW", "IOHW"), ("NHWC", "HWIO")]),
     ("qnn.conv2d_transpose", &[("NCHW", "IOHW"), ("NHWC", "HWIO")]),
     ("nn.conv3d", &[("NCDHW", "OIDHW"), ("NDHWC", "DHWIO")]),
@@ -88,14 +89,14 @@ impl Desired {
         };
         entry.met = true;
         let plain = OpCall { attrs: as_python_passes_them(call), ..call.clone() };
-        if call.op == "nn.conv2d" {
+        if matches!(call.op, "nn.conv2d" | "nn.deformable_conv2d") {
             let index = self.convolutions;
             self.convolutions += 1;
             if self.skip_layers.contains(&index) {
                 entry.changed = true;
                 b.remark(Remark::missed(
                     call.id,
-                    format!("nn.conv2d keeps its layouts: skip_layers lists {index}."),
+                    format!("{} keeps its layouts: skip_layers lists {index}.", call.op),
                 ));
                 return Ok(plain);
             }

@@ -41,7 +41,9 @@ const BROADCASTING: &str = "add bitwise_and bitwise_or bitwise_xor divide equal 
     not_equal power qnn.add qnn.mul qnn.subtract right_shift subtract trunc_divide trunc_mod";
 
 const CONVOLUTIONS: &str = "nn.conv1d nn.conv2d nn.conv3d nn.conv2d_transpose nn.conv3d_transpose \
-    nn.contrib_conv2d_NCHWc nn.contrib_depthwise_conv2d_NCHWc qnn.conv2d qnn.conv2d_transpose";
+    nn.contrib_conv2d_NCHWc nn.contrib_depthwise_conv2d_NCHWc qnn.conv2d qnn.conv2d_transpose \
+    nn.deformable_conv2d nn.contrib_conv2d_winograd_without_weight_transform image.dilation2d \
+    nn.contrib_conv3d_winograd_without_weight_transform nn.contrib_conv2d_gemm_without_weight_transform";
 
 pub fn behaviour_of(op: &str) -> Option<Behaviour> {
     let is_in = |list: &str| list.split(' ').any(|name| name == op);
@@ -55,6 +57,10 @@ pub fn behaviour_of(op: &str) -> Option<Behaviour> {
             (own_layout, upsampling)
         }
         "relay.op.annotation.simulated_quantize" => (data_only, elementwise),
+        "nn.correlation" => (
+            |call, _, _| Some(vec![layout_attr(call, "layout")?; 2]),
+            |change| adopt_if(change, &|_, _| false),
+        ),
         "nn.prelu" => (data_only, |change| Some(change.all_in(&change.old[0]))),
         "nn.batch_norm" | "nn.layer_norm" | "nn.instance_norm" | "nn.l2_normalize" | "topk" => {
             (data_only, along_axes)
@@ -131,7 +137,11 @@ fn elementwise(change: &Change) -> Option<Placement> {
 }
 
 fn convolution_inputs(call: &OpCall) -> Option<Vec<Layout>> {
-    Some(vec![layout_attr(call, "data_layout")?, layout_attr(call, "kernel_layout")?])
+    // The offsets of a deformable convolution are laid out like its data.
+    let mut inputs =
+        vec![layout_attr(call, "data_layout")?; 1 + usize::from(call.op == "nn.deformable_conv2d")];
+    inputs.push(layout_attr(call, "kernel_layout")?);
+    Some(inputs)
 }
 
 fn convolution(change: &Change) -> Option<Placement> {

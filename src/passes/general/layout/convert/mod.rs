@@ -311,7 +311,7 @@ fn report_move(b: &mut Builder, call: &OpCall, plan: &Plan) {
         format!("{} now takes {} instead of {}.", call.op, list(&plan.after.inputs), list(&plan.assumed));
     b.remark(Remark::applied(call.id, message));
     if let Some(flaw) = plan.after.flaw {
-        b.remark(Remark::note(
+        b.remark(Remark::miscompile(
             call.id,
             format!("Like TVM, this moves {} although {flaw}. The results change.", call.op),
         ));

@@ -167,6 +167,6 @@ fn report(b: &mut Builder, multiply: ExprId, fold: &Fold) {
              The results change if a factor is negative.",
             b.describe(rectifier)
         );
-        b.remark(Remark::note(multiply, message));
+        b.remark(Remark::miscompile(multiply, message));
     }
 }

@@ -123,7 +123,7 @@ impl LayerAxes {
                 "Like TVM, this takes axis 1 for the channels of nn.dense, though they are the last of its {rank} \
                  axes. The results change unless all factors of the scale are equal."
             );
-            b.remark(Remark::note(layer.id, message));
+            b.remark(Remark::miscompile(layer.id, message));
         }
         let spread = spread(b, scale, weight, &self.weight)?;
         b.op("multiply", &[weight, spread])

@@ -157,5 +157,5 @@ fn warn_of_division(b: &mut Builder, sum: &OpCall, scale: ExprId) {
         "Like TVM, this divides the other operand of {} by the scale, but {danger}. The results change.",
         sum.op
     );
-    b.remark(Remark::note(sum.id, message));
+    b.remark(Remark::miscompile(sum.id, message));
 }

@@ -9,9 +9,9 @@ mod forward;
 
 use crate::diagnostic::Result;
 use crate::ir::{ExprId, IdSet, Module, post_order};
-use crate::passes::general::fold_constant::fold_module;
+use crate::passes::general::fold_constant::fold_constants_quietly;
 use crate::passes::{Numerics, PassDef};
-use crate::rewrite::{Builder, RemarkKind, map_functions};
+use crate::rewrite::{Builder, map_functions};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Directions {
@@ -37,15 +37,6 @@ pub const BACKWARD: PassDef =
 pub fn fold_scale_axis(b: &mut Builder, module: &Module) -> Result<Module> {
     let folded = fold_scales(b, module, Directions::Both)?;
     fold_constants_quietly(b, &folded)
-}
-
-/// FoldConstant as a step of another pass, whose own remarks it would drown. Its warnings stay.
-pub fn fold_constants_quietly(b: &mut Builder, module: &Module) -> Result<Module> {
-    let earlier = b.remarks.len();
-    let folded = fold_module(b, module, false)?;
-    let remarks = b.remarks.split_off(earlier);
-    b.remarks.extend(remarks.into_iter().filter(|remark| remark.kind == RemarkKind::Note));
-    Ok(folded)
 }
 
 /// The calls of `multiply` under `root` that FoldScaleAxis would fold into the layer before them.

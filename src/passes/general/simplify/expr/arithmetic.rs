@@ -3,16 +3,14 @@
 use crate::diagnostic::Result;
 use crate::ir::{Attrs, ExprId, OpCall};
 use crate::ops::{self, Fusion};
-use crate::passes::general::simplify::patterns::{
-    Match, PatternRule, alone, known_constant, missed, produced_by,
-};
-use crate::rewrite::{Builder, Outcome};
+use crate::rewrite::Builder;
+use crate::rewrite::rules::{Match, Outcome, Rule, alone, known_constant, missed, produced_by};
 use crate::tensor::DType;
 
 const ZEROS: &[&str] = &["zeros", "zeros_like"];
 const ONES: &[&str] = &["ones", "ones_like"];
 
-pub const ADD_TO_ITSELF: PatternRule = PatternRule {
+pub const ADD_TO_ITSELF: Rule = Rule {
     name: "add to itself",
     applied: "Replaced x + x by x * 2.",
     ops: &["add"],
@@ -20,7 +18,7 @@ pub const ADD_TO_ITSELF: PatternRule = PatternRule {
     apply: add_to_itself,
 };
 
-pub const DIVIDE_BY_SQRT: PatternRule = PatternRule {
+pub const DIVIDE_BY_SQRT: Rule = Rule {
     name: "divide by sqrt",
     applied: "Replaced x / sqrt(y) by x * rsqrt(y).",
     ops: &["divide"],
@@ -28,7 +26,7 @@ pub const DIVIDE_BY_SQRT: PatternRule = PatternRule {
     apply: divide_by_sqrt,
 };
 
-pub const IDENTITY: PatternRule = PatternRule {
+pub const IDENTITY: Rule = Rule {
     name: "identity",
     applied: "Dropped arithmetic with a 0 or a 1 that changes nothing.",
     ops: &["add", "subtract", "multiply", "divide"],
@@ -36,7 +34,7 @@ pub const IDENTITY: PatternRule = PatternRule {
     apply: drop_neutral,
 };
 
-pub const FILLED_OPERAND: PatternRule = PatternRule {
+pub const FILLED_OPERAND: Rule = Rule {
     name: "filled operand",
     applied: "Replaced an operand that holds one value everywhere by that scalar.",
     ops: &[],
@@ -44,7 +42,7 @@ pub const FILLED_OPERAND: PatternRule = PatternRule {
     apply: scalar_for_filled,
 };
 
-pub const MULTIPLY_AFTER_ADD: PatternRule = PatternRule {
+pub const MULTIPLY_AFTER_ADD: Rule = Rule {
     name: "multiply after add",
     applied: "Replaced (x + a) * b by x * b + a * b, so that neighbouring constants can merge.",
     ops: &["multiply"],
@@ -52,7 +50,7 @@ pub const MULTIPLY_AFTER_ADD: PatternRule = PatternRule {
     apply: distribute,
 };
 
-pub const TWO_CONSTANTS: PatternRule = PatternRule {
+pub const TWO_CONSTANTS: Rule = Rule {
     name: "two constants",
     applied: "Merged two constant operands in a row into one.",
     ops: &["add", "multiply"],

@@ -4,10 +4,10 @@ use Shape::{Coefficient, Either, Product, Sum, Variable};
 
 use crate::diagnostic::Result;
 use crate::ir::{ExprId, OpCall};
-use crate::passes::general::simplify::patterns::{Match, PatternRule, known_constant, missed};
-use crate::rewrite::{Builder, Outcome};
+use crate::rewrite::Builder;
+use crate::rewrite::rules::{Match, Outcome, Rule, known_constant, missed};
 
-pub const FACTOR: PatternRule = PatternRule {
+pub const FACTOR: Rule = Rule {
     name: "factor binomial",
     applied: "Factored a*x*x + b*x*y + c*y*y, which takes fewer multiplications.",
     ops: &["add"],

@@ -4,14 +4,14 @@ use std::iter::successors;
 
 use crate::diagnostic::Result;
 use crate::ir::OpCall;
-use crate::passes::general::simplify::patterns::{Match, PatternRule, alone, missed, produced_by};
-use crate::rewrite::{Builder, Outcome, Remark};
+use crate::rewrite::rules::{Match, Outcome, Rule, alone, missed, produced_by};
+use crate::rewrite::{Builder, Remark};
 use crate::tensor::DType;
 
 /// Looking further back for a clip would take quadratic time on a long chain of casts.
 const MOST_CASTS_AFTER_CLIP: usize = 32;
 
-pub const SAME_DTYPE: PatternRule = PatternRule {
+pub const SAME_DTYPE: Rule = Rule {
     name: "cast to same dtype",
     applied: "Dropped a cast to the dtype that the value already has.",
     ops: &["cast"],
@@ -19,7 +19,7 @@ pub const SAME_DTYPE: PatternRule = PatternRule {
     apply: |_, call, _| Ok(Outcome::Replace(call.args[0])),
 };
 
-pub const TWO_CASTS: PatternRule = PatternRule {
+pub const TWO_CASTS: Rule = Rule {
     name: "two casts",
     applied: "Merged two casts into one, because the first only widens.",
     ops: &["cast"],
@@ -27,7 +27,7 @@ pub const TWO_CASTS: PatternRule = PatternRule {
     apply: merge_casts,
 };
 
-pub const CASTS_AFTER_CLIP: PatternRule = PatternRule {
+pub const CASTS_AFTER_CLIP: Rule = Rule {
     name: "casts after clip",
     applied: "Dropped casts to dtypes that hold the whole range of the clip before them.",
     ops: &["cast"],
@@ -35,7 +35,7 @@ pub const CASTS_AFTER_CLIP: PatternRule = PatternRule {
     apply: drop_casts_after_clip,
 };
 
-pub const IDLE_CLIP: PatternRule = PatternRule {
+pub const IDLE_CLIP: Rule = Rule {
     name: "idle clip",
     applied: "Dropped a clip to the whole range of its dtype.",
     ops: &["clip"],
@@ -43,7 +43,7 @@ pub const IDLE_CLIP: PatternRule = PatternRule {
     apply: drop_idle_clip,
 };
 
-pub const ORDER_OF_DEQUANTIZED: PatternRule = PatternRule {
+pub const ORDER_OF_DEQUANTIZED: Rule = Rule {
     name: "order of dequantized",
     applied: "Dropped a qnn.dequantize, because only the order of its results matters.",
     ops: &["argmax", "argmin", "argsort"],
@@ -74,7 +74,7 @@ fn keeps_values(from: DType, to: DType, range: (f64, f64)) -> bool {
 }
 
 fn note_lossy_cast(b: &mut Builder, cast: &OpCall, from: DType, to: DType) {
-    b.remark(Remark::note(
+    b.remark(Remark::miscompile(
         cast.id,
         format!("This cast from {from} to {to} can change values, but is dropped, as in TVM."),
     ));
@@ -151,7 +151,7 @@ fn order_quantized(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Outc
         b.tensor_type(parameter).is_ok_and(|ty| ty.shape.iter().any(|&dim| dim != 1.into()))
     }) {
         let message = "Channels with different scales can change places when dequantized, but that is dropped, as in TVM.";
-        b.remark(Remark::note(found.inner[0].id, message));
+        b.remark(Remark::miscompile(found.inner[0].id, message));
     }
     b.call(call.op, &args[..1], call.attrs.clone()).map(Outcome::Replace)
 }

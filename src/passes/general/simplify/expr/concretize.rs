@@ -2,11 +2,11 @@
 
 use crate::diagnostic::Result;
 use crate::ir::{Attrs, OpCall, attrs};
-use crate::passes::general::simplify::patterns::{Match, PatternRule, alone, missed};
-use crate::rewrite::{Builder, Outcome};
+use crate::rewrite::Builder;
+use crate::rewrite::rules::{Match, Outcome, Rule, alone, missed};
 use crate::tensor::{DType, Tensor};
 
-pub const SHAPE_LIKE: PatternRule = PatternRule {
+pub const SHAPE_LIKE: Rule = Rule {
     name: "concretize shape",
     applied: "Wrote out the shape that this call took from another tensor.",
     ops: &["zeros_like", "ones_like", "full_like", "reshape_like", "collapse_sum_like", "broadcast_to_like"],
@@ -14,7 +14,7 @@ pub const SHAPE_LIKE: PatternRule = PatternRule {
     apply: shape_like,
 };
 
-pub const CAST_LIKE: PatternRule = PatternRule {
+pub const CAST_LIKE: Rule = Rule {
     name: "concretize dtype",
     applied: "Wrote out the dtype that cast_like took from another tensor.",
     ops: &["cast_like"],

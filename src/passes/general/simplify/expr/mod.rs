@@ -6,17 +6,18 @@ mod casts;
 mod concretize;
 mod movement;
 
-use super::patterns::{PatternRule, apply_patterns};
 use crate::passes::{Numerics, PassDef};
+use crate::rewrite::rules::{Composites, Rule, apply_rules};
 
-pub const PASS: PassDef = PassDef::new("SimplifyExpr", |b, module, _| apply_patterns(b, module, RULES))
-    .summary(
-        "Merges neighbouring reshapes, transposes, casts and constants, and drops calls that do nothing.",
-    )
-    .numerics(Numerics::Rounds);
+pub const PASS: PassDef =
+    PassDef::new("SimplifyExpr", |b, module, _| apply_rules(b, module, RULES, Composites::Keep))
+        .summary(
+            "Merges neighbouring reshapes, transposes, casts and constants, and drops calls that do nothing.",
+        )
+        .numerics(Numerics::Rounds);
 
 /// In TVM's order.
-const RULES: &[PatternRule] = &[
+const RULES: &[Rule] = &[
     concretize::SHAPE_LIKE,
     concretize::CAST_LIKE,
     arithmetic::ADD_TO_ITSELF,

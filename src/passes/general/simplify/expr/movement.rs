@@ -5,13 +5,13 @@ use crate::diagnostic::Result;
 use crate::ir::{ExprId, OpCall, attrs};
 use crate::ops::Layout;
 use crate::ops::tensor::permutation;
-use crate::passes::general::simplify::patterns::{Match, PatternRule, alone, missed, produced_by};
-use crate::rewrite::{Builder, Outcome};
+use crate::rewrite::Builder;
+use crate::rewrite::rules::{Match, Outcome, Rule, alone, missed, produced_by};
 
 const RESHAPES: &[&str] = &["reshape", "contrib_reverse_reshape"];
 const TRANSPOSES: &[&str] = &["transpose", "layout_transform"];
 
-pub const TWO_RESHAPES: PatternRule = PatternRule {
+pub const TWO_RESHAPES: Rule = Rule {
     name: "two reshapes",
     applied: "Merged two reshapes into one.",
     ops: RESHAPES,
@@ -19,7 +19,7 @@ pub const TWO_RESHAPES: PatternRule = PatternRule {
     apply: merge_reshapes,
 };
 
-pub const TWO_TRANSPOSES: PatternRule = PatternRule {
+pub const TWO_TRANSPOSES: Rule = Rule {
     name: "two transposes",
     applied: "Merged two rearrangements of the axes into one.",
     ops: TRANSPOSES,
@@ -27,7 +27,7 @@ pub const TWO_TRANSPOSES: PatternRule = PatternRule {
     apply: merge_transposes,
 };
 
-pub const IDLE_TRANSPOSE: PatternRule = PatternRule {
+pub const IDLE_TRANSPOSE: Rule = Rule {
     name: "idle transpose",
     applied: "Dropped a rearrangement that leaves every axis in place.",
     ops: TRANSPOSES,

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::combine::Style;
 use crate::diagnostic::{Result, ensure};
-use crate::ir::{Expr, ExprId, IdMap, IdSet, OpCall, ScopeId, Scopes, post_order};
+use crate::ir::{Expr, ExprId, IdMap, IdSet, OpCall, ScopeId, Scopes, let_bindings, post_order};
 use crate::ops::{self, Fusion};
 use crate::rewrite::{Builder, Remark};
 
@@ -32,9 +32,7 @@ pub struct Graph {
 impl Graph {
     pub fn new(b: &Builder, function: ExprId, op: &str) -> Graph {
         let order = post_order(b, &[function]);
-        let binding =
-            |&id: &ExprId| if let Expr::Let { var, value, .. } = b[id] { Some((var, value)) } else { None };
-        let let_values: IdMap<_> = order.iter().filter_map(binding).collect();
+        let let_values = IdMap::from_iter(let_bindings(b, &order));
         let params: IdSet = b[function].binders().into_iter().collect();
         let (mut levels, mut local, mut callers) =
             (IdMap::default(), IdSet::default(), IdMap::<Vec<_>>::default());

@@ -63,7 +63,7 @@ pub fn relu(b: &mut Builder, site: &mut Site) -> Converted {
 pub fn leaky_relu(b: &mut Builder, site: &mut Site) -> Converted {
     let (input, output) = (site.affine(0)?, site.output()?);
     let args = [site.on_integers(b)?, input.scale, input.zero_point, output.scale, output.zero_point];
-    site.note(
+    site.note_miscompile(
         "As in TVM, nn.leaky_relu is kept, on the integers, in front of qnn.leaky_relu, and the result is taken to \
          have the input's scale. That changes the results for negative integers, or if the scales differ.",
     );

@@ -13,7 +13,7 @@ use crate::tensor::DType;
 pub fn unchanged(b: &mut Builder, site: &mut Site) -> Converted {
     let (affine, result) = (site.affine(0)?, site.on_integers(b)?);
     if site.op == "transpose" && affine.channels(b)?.is_some() && moves_axis(b, site, affine.axis)? {
-        site.note("The transpose moves the axis that has a scale per channel. As in TVM, the scales stay behind, which changes the results.");
+        site.note_miscompile("The transpose moves the axis that has a scale per channel. As in TVM, the scales stay behind, which changes the results.");
     }
     Ok((result, vec![affine]))
 }
@@ -96,7 +96,10 @@ pub fn bias_add(b: &mut Builder, site: &mut Site) -> Converted {
         Err(_) => quantize_constant(b, site, 1, data, 0)?,
     };
     if data.dtype != DType::Int32 {
-        site.note(format!("As in TVM, the bias is added in {}, where the sum can overflow.", data.dtype));
+        site.note_miscompile(format!(
+            "As in TVM, the bias is added in {}, where the sum can overflow.",
+            data.dtype
+        ));
     }
     Ok((site.on_integers(b)?, vec![data]))
 }
@@ -135,7 +138,7 @@ fn channel_axis(
     let axis = match sums.channels(b)? {
         Some(channels) if shape.get(tvm_axis) != Some(&channels.into()) => true_axis,
         Some(_) if tvm_axis != true_axis => {
-            site.note(format!(
+            site.note_miscompile(format!(
                 "As in TVM, the scales of the channels, which are axis {true_axis}, are applied along axis {tvm_axis}. That changes the results."
             ));
             tvm_axis
@@ -181,7 +184,7 @@ pub fn avg_pool(b: &mut Builder, site: &mut Site) -> Converted {
     let is_centred =
         b.as_constant(output.zero_point).is_some_and(|value| value.ints().all(|zero_point| zero_point == 0));
     if site.attrs.flag("count_include_pad") && is_padded && !is_centred {
-        site.note("As in TVM, qnn.avg_pool2d counts padding as the integer 0, not the zero point. That changes the results at the border.");
+        site.note_miscompile("As in TVM, qnn.avg_pool2d counts padding as the integer 0, not the zero point. That changes the results at the border.");
     }
     Ok((b.call("qnn.avg_pool2d", &args, site.attrs.with("out_layout", ""))?, vec![output]))
 }

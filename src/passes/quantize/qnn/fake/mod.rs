@@ -193,8 +193,8 @@ impl Conversion<'_> {
                     operators => format!("Converted {} to integers.", list_in_words(operators)),
                 };
                 b.remark(Remark::applied(self.original(root), message));
-                for (node, note) in region.notes {
-                    b.remark(Remark::note(self.original(node), note));
+                for (node, note) in region.miscompiles {
+                    b.remark(Remark::miscompile(self.original(node), note));
                 }
                 Ok(region.result)
             }

@@ -19,7 +19,7 @@ pub type Outcome = Result<Finished, (ExprId, Refusal)>;
 pub struct Finished {
     pub result: ExprId,
     pub operators: Vec<&'static str>,
-    pub notes: Vec<(ExprId, String)>,
+    pub miscompiles: Vec<(ExprId, String)>,
 }
 
 pub fn rule_for(op: &str) -> Option<Rule> {
@@ -96,8 +96,8 @@ impl Site<'_> {
         Ok(b.call(self.op, &self.args, self.attrs.clone())?)
     }
 
-    pub fn note(&mut self, note: impl Into<String>) {
-        self.region.notes.push((self.node, note.into()));
+    pub fn note_miscompile(&mut self, note: impl Into<String>) {
+        self.region.miscompiles.push((self.node, note.into()));
     }
 }
 
@@ -109,7 +109,7 @@ pub struct Region {
     /// By integer node, as in TVM, so a tensor that is dequantized in two ways keeps only the later meaning.
     meanings: IdMap<Vec<Affine>>,
     operators: Vec<&'static str>,
-    notes: Vec<(ExprId, String)>,
+    miscompiles: Vec<(ExprId, String)>,
 }
 
 impl Region {
@@ -134,7 +134,7 @@ impl Region {
     }
 
     fn finish(self, result: ExprId) -> Finished {
-        Finished { result, operators: self.operators, notes: self.notes }
+        Finished { result, operators: self.operators, miscompiles: self.miscompiles }
     }
 
     fn convert_all(&mut self, b: &mut Builder, root: ExprId) -> Result<ExprId, (ExprId, Refusal)> {
@@ -199,7 +199,7 @@ impl Region {
         {
             let note = "This tensor is dequantized twice, with different scales or zero points. As in TVM, these \
                         replace the earlier ones from here on, which can change the results.";
-            self.notes.push((dequantize.id, note.into()));
+            self.miscompiles.push((dequantize.id, note.into()));
         }
         Ok((integers, vec![affine]))
     }
