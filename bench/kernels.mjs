@@ -13,7 +13,10 @@ const MEMORY = { model: "ResNet-18 uint8", runs: 200 };
 /** No server listens there: Playwright answers for it. */
 const ORIGIN = "http://localhost";
 /** These give the page a precise clock. */
-const ISOLATED = { "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Embedder-Policy": "require-corp" };
+const ISOLATED = {
+  "Cross-Origin-Opener-Policy": "same-origin",
+  "Cross-Origin-Embedder-Policy": "require-corp",
+};
 
 const { values: flags } = parseArgs({
   options: { match: { type: "string", default: "" }, runs: { type: "string", default: "20" } },
@@ -23,9 +26,9 @@ const { values: flags } = parseArgs({
 async function measure({ source, passes = [], runs }) {
   // Long enough for V8 to replace its baseline code.
   const WARM_UP_MS = 500;
-  const { start, utf8 } = await import("/pkg/bindings.js");
+  const { start } = await import("/pkg/bindings.js");
   const { wasm, exports } = await start(await WebAssembly.compileStreaming(fetch("/pkg/wasm/relay_bg.wasm")));
-  const program = new wasm.Program(utf8(source), passes, "simd");
+  const program = new wasm.Program(source, passes, "simd");
   const megabytes = () => Math.round(exports.memory.buffer.byteLength / 1e6);
   const time = () => {
     const before = performance.now();
@@ -60,7 +63,9 @@ for (const name of names) {
   const model = MODELS[name]();
   const { ms, after } = await inFreshPage(browser, model, Number(flags.runs));
   const rate = model.macs ? `${(model.macs / ms / 1e6).toFixed(1)} GMAC/s` : "";
-  console.log(`${name.padEnd(50)}${ms.toFixed(2).padStart(8)} ms${rate.padStart(15)}${`${after} MB`.padStart(9)}`);
+  console.log(
+    `${name.padEnd(50)}${ms.toFixed(2).padStart(8)} ms${rate.padStart(15)}${`${after} MB`.padStart(9)}`,
+  );
 }
 if (names.includes(MEMORY.model)) {
   const { before, after } = await inFreshPage(browser, MODELS[MEMORY.model](), MEMORY.runs);

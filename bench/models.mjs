@@ -74,7 +74,9 @@ class Quantized extends Net {
     const { shape, attrs, side } = this.geometry(x, channels, options);
     const operands = `${x.name}, ${this.constant(shape, "int8")}, ${this.zero}, ${this.weightZero}, 1f, 1f`;
     const sums = this.line(`qnn.conv2d(${operands}, ${attrs}, out_dtype="int32")`);
-    const biased = this.line(`nn.bias_add(${sums}, ${this.constant([channels], "int32")}, axis=${this.axis})`);
+    const biased = this.line(
+      `nn.bias_add(${sums}, ${this.constant([channels], "int32")}, axis=${this.axis})`,
+    );
     const depth = shape.reduce((a, b) => a * b) / channels;
     return { name: this.requantize(biased, depth, this.axis), channels, side };
   }
@@ -94,7 +96,9 @@ class Quantized extends Net {
 
   classify(x) {
     const wide = this.line(`cast(${x.name}, dtype="int32")`);
-    const mean = this.line(`cast(nn.global_avg_pool2d(${wide}, layout="${this.layout}"), dtype="${this.dtype}")`);
+    const mean = this.line(
+      `cast(nn.global_avg_pool2d(${wide}, layout="${this.layout}"), dtype="${this.dtype}")`,
+    );
     const operands = `nn.batch_flatten(${mean}), ${this.constant([1000, x.channels], "int8")}, ${this.zero}, 0`;
     this.macs += this.batch * 1000 * x.channels;
     return this.requantize(`qnn.dense(${operands}, 1f, 1f, units=1000, out_dtype="int32")`, x.channels, 1);
@@ -187,7 +191,9 @@ function attention() {
   const [queries, keys] = [0, 1].map(() => net.param([12, 128, 64], "uint8"));
   net.macs = 12 * 128 * 128 * 64;
   const attrs = 'out_dtype="int32", transpose_b=True';
-  return net.finish(net.requantize(`qnn.batch_matmul(${queries}, ${keys}, 120, 120, 1f, 1f, ${attrs})`, 64, 2));
+  return net.finish(
+    net.requantize(`qnn.batch_matmul(${queries}, ${keys}, 120, 120, 1f, 1f, ${attrs})`, 64, 2),
+  );
 }
 
 /** Each gives `{ source, macs, passes? }`. */

@@ -5,7 +5,6 @@
 //   --calls N      the smaller size
 import { parseArgs } from "node:util";
 import { runInNewContext } from "node:vm";
-import { utf8 } from "../pkg/bindings.js";
 import { instantiate } from "../pkg/instance.js";
 import { SHAPES } from "./graphs.mjs";
 
@@ -124,7 +123,7 @@ async function compare(step, sources) {
 const sizes = [Number(flags.calls), 10 * Number(flags.calls)];
 let failures = 0;
 for (const shape of flags.shape) {
-  const sources = sizes.map((calls) => utf8(SHAPES[shape](calls)));
+  const sources = sizes.map((calls) => SHAPES[shape](calls));
   console.log(
     `\n${`${shape}, ${sizes.join(" and ")} calls`.padEnd(38)}${"ms".padStart(8)}${"MiB".padStart(25)}`,
   );

@@ -34,15 +34,6 @@ export async function start(module) {
 }
 
 /**
- * Text goes in as bytes: for a whole model, that is several times faster than the glue's loop over characters.
- * @param {string} text
- */
-export function utf8(text) {
-  if (typeof text !== "string") throw new TypeError("the source must be a string");
-  return new TextEncoder().encode(text);
-}
-
-/**
  * Whether a call failed in the ordinary way. After any other error, the instance is unusable.
  * @param {unknown} error
  * @returns {error is import("./api.js").RelayError}

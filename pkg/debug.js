@@ -1,5 +1,5 @@
 // The public `verify` and `reduce`: the page's jobs run to their end, with results cut down to what api.d.ts promises.
-import { isRelayError, utf8 } from "./bindings.js";
+import { isRelayError } from "./bindings.js";
 
 /** @import { Pass, Reduction, Tensor, Verification } from "./api.js" */
 /** @import { Wasm } from "./bindings.js" */
@@ -46,7 +46,7 @@ function describeCheck({ pass, comparison: { verdict, difference, explanation, p
 }
 
 /**
- * @param {Wasm} wasm @param {Uint8Array} text @param {readonly Pass[]} passes @param {[string, Tensor][]} inputs
+ * @param {Wasm} wasm @param {string} text @param {readonly Pass[]} passes @param {[string, Tensor][]} inputs
  * @returns {Verification}
  */
 export function verify(wasm, text, passes, inputs) {
@@ -71,19 +71,19 @@ export function verify(wasm, text, passes, inputs) {
 
 /** @param {Wasm} wasm @param {Repro} repro */
 function inputsOf(wasm, { source, setup }) {
-  const values = using(new wasm.Session(utf8(source), setup), (session) =>
+  const values = using(new wasm.Session(source, setup), (session) =>
     session.summary().loaded ? session.inputValues() : [],
   );
   return Object.fromEntries(values.map(({ name, tensor }) => [name, tensor]));
 }
 
 /**
- * @param {Wasm} wasm @param {Uint8Array} text @param {readonly Pass[]} passes @param {[string, Tensor][]} inputs
+ * @param {Wasm} wasm @param {string} text @param {readonly Pass[]} passes @param {[string, Tensor][]} inputs
  * @param {string} keep @returns {Reduction}
  */
 export function reduce(wasm, text, passes, inputs, keep) {
   const setup = using(wasm.Session.withInputs(text, inputs), (session) => session.pinnedSetup());
-  const original = { source: new TextDecoder().decode(text), setup, passes, backend: "reference" };
+  const original = { source: text, setup, passes, backend: "reference" };
   const best = using(new wasm.Reduce(/** @type {Repro} */ (original), keep), (job) => {
     job.advance(FOREVER);
     return job.best();

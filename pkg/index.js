@@ -1,6 +1,6 @@
 // The public API, as api.d.ts declares it.
 
-import { isRelayError, utf8 } from "./bindings.js";
+import { isRelayError } from "./bindings.js";
 import { reduce, verify } from "./debug.js";
 import { instantiate } from "./instance.js";
 
@@ -22,6 +22,12 @@ class Guard {
       throw error;
     }
   }
+}
+
+/** @param {string} source */
+function requireString(source) {
+  if (typeof source !== "string") throw new TypeError("the source must be a string");
+  return source;
 }
 
 /** @param {import("./wasm/relay.js").Program} prepared @param {Guard} guard @returns {Program} */
@@ -47,23 +53,23 @@ export async function load() {
   const guard = new Guard();
   return {
     optimize(source, passes = []) {
-      const text = utf8(source);
+      const text = requireString(source);
       return guard.call(() => wasm.optimize(text, passes));
     },
     prepare(source, { passes = [], backend = "simd" } = {}) {
-      const text = utf8(source);
+      const text = requireString(source);
       return guard.call(() => wrapProgram(new wasm.Program(text, passes, String(backend)), guard));
     },
     importTorchScript(graph, params = {}) {
-      const [text, entries] = [utf8(graph), Object.entries(params)];
+      const [text, entries] = [requireString(graph), Object.entries(params)];
       return guard.call(() => wasm.importTorchScript(text, entries));
     },
     verify(source, { passes = [], inputs = {} } = {}) {
-      const [text, entries] = [utf8(source), Object.entries(inputs)];
+      const [text, entries] = [requireString(source), Object.entries(inputs)];
       return guard.call(() => verify(wasm, text, passes, entries));
     },
     reduce(source, { passes = [], inputs = {}, keep }) {
-      const [text, entries] = [utf8(source), Object.entries(inputs)];
+      const [text, entries] = [requireString(source), Object.entries(inputs)];
       return guard.call(() => reduce(wasm, text, passes, entries, String(keep)));
     },
   };

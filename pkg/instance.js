@@ -8,8 +8,8 @@ async function compile() {
   requireSimd();
   const url = new URL("./wasm/relay_bg.wasm", import.meta.url);
   if (url.protocol === "file:") {
-    // In a variable, so that bundlers for the browser leave it alone.
-    const files = "node:fs/promises";
+    // Computed, so that bundlers for the browser leave it alone.
+    const files = ["node:fs", "promises"].join("/");
     const { readFile } = await import(/* @vite-ignore */ /* webpackIgnore: true */ files);
     return WebAssembly.compile(await readFile(url));
   }

@@ -89,7 +89,9 @@ function finishIfChanged(compiled) {
   writeFileSync(stampFile, stamp);
 }
 
-if (!flags.dev || !flags["wasm-only"]) installNpmPackages();
+installNpmPackages();
 installWasmTools();
 finishIfChanged(compile());
+// Without a bundler, each level of imports would cost a browser one more round trip.
+run("rolldown", "pkg/index.js", "--file", "pkg/entry.js", "--log-level", "warn");
 if (!flags["wasm-only"]) run("vite", "build");

@@ -61,6 +61,14 @@ impl Document {
         &self.text
     }
 
+    /// Frees the text from the byte `end` on.
+    pub fn truncate(&mut self, end: usize) {
+        if self.text.is_char_boundary(end) {
+            self.text.truncate(end);
+            self.text.shrink_to_fit();
+        }
+    }
+
     pub fn place(&self, span: Span) -> Place {
         let bytes = self.text.as_bytes();
         let index = self.index.get_or_init(|| Index::new(bytes));

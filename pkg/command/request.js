@@ -1,7 +1,7 @@
 // Reads the files that a command line names, and joins them and its options into one repro.
 import { createReadStream, existsSync, statSync } from "node:fs";
 import { getSystemErrorMap } from "node:util";
-import { isRelayError, utf8 } from "../bindings.js";
+import { isRelayError } from "../bindings.js";
 import { Failure, UsageError } from "./failure.js";
 import { numberOption } from "./usage.js";
 
@@ -60,7 +60,7 @@ async function readBytes(wasm, path) {
 /** @param {Wasm} wasm @param {string} file */
 async function openFile(wasm, file) {
   if (/^(https?:\/\/|#)/.test(file) && !existsSync(file)) {
-    if (!wasm.isRepro(utf8(file)))
+    if (!wasm.isRepro(Buffer.from(file)))
       throw new UsageError("FILE is a URL, but no playground link: it has no #v1.… part");
     return { name: "<link>", repro: wasm.decodeLink(file) };
   }

@@ -1,5 +1,4 @@
 // A request's source, loaded and taken through its passes.
-import { utf8 } from "../bindings.js";
 import { Reported, UsageError } from "./failure.js";
 import { Reporter } from "./report.js";
 
@@ -22,7 +21,7 @@ export class Work {
     this.flags = flags;
     this.repro = repro;
     this.report = new Reporter(name, repro.source, flags.quiet ?? false);
-    this.session = new wasm.Session(utf8(repro.source), repro.setup);
+    this.session = new wasm.Session(repro.source, repro.setup);
     /** @type {Summary} */
     this.summary = this.session.summary();
     if (this.summary.loaded) this.#takeInputs(request.inputs);

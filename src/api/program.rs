@@ -62,8 +62,14 @@ pub struct Program {
 }
 
 impl Program {
-    pub(crate) fn new(document: Document, passes: &[PassCall], backend: Backend) -> Result<Program, Error> {
+    pub(crate) fn new(
+        mut document: Document,
+        passes: &[PassCall],
+        backend: Backend,
+    ) -> Result<Program, Error> {
         let pipeline = compile(&document, &Setup::default(), passes)?;
+        // What follows is `#[metadata]`, where no message points. Its memory can hold packed weights.
+        document.truncate(pipeline.programs.last().map_or(usize::MAX, |program| program.end as usize));
         let engine = backend
             .engine(pipeline.last(), &[])
             .map_err(|cause| Error::in_document(&document, vec![cause]))?;

@@ -55,17 +55,14 @@ pub struct Buffer(Vec<u128>);
 
 impl Buffer {
     pub fn zeroed(bytes: usize) -> Result<Buffer> {
-        let mut buffer = Buffer::default();
-        buffer.grow(bytes)?;
-        Ok(buffer)
+        let vectors = bytemuck::try_zeroed_vec(bytes.saturating_add(SLACK).div_ceil(16));
+        vectors.map(Buffer).map_err(|()| error!("out of memory for {}", in_mib(bytes)))
     }
 
-    /// Makes room for at least `bytes`.
+    /// Makes room for at least `bytes`. If there was less, the contents are lost.
     pub fn grow(&mut self, bytes: usize) -> Result<()> {
-        let vectors = bytes.saturating_add(SLACK).div_ceil(16);
-        if let Some(more) = vectors.checked_sub(self.0.len()) {
-            self.0.try_reserve_exact(more).map_err(|_| error!("out of memory for {}", in_mib(bytes)))?;
-            self.0.resize(vectors, 0);
+        if self.len() < bytes.saturating_add(SLACK) {
+            *self = Buffer::zeroed(bytes)?;
         }
         Ok(())
     }

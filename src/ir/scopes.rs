@@ -18,9 +18,6 @@ pub struct Scopes {
 }
 
 impl Scopes {
-    /// The scope that holds the root expression.
-    pub const ROOT: ScopeId = ScopeId(0);
-
     pub fn analyze(arena: &Arena, root: ExprId) -> Scopes {
         let mut scopes = Scopes::default();
         scopes.add(None, &[root]);

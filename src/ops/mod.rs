@@ -26,6 +26,7 @@ use crate::diagnostic::{Result, error, suggestion};
 
 /// A heading of the operator page, and the operators under it.
 pub struct Family {
+    #[cfg_attr(not(test), expect(dead_code, reason = "a test writes that page"))]
     pub title: &'static str,
     pub ops: &'static [OpDef],
 }

@@ -20,11 +20,8 @@ impl Buffer {
             "the tensors in use would pass the total memory limit of {}",
             in_mib(TOTAL_TENSOR_BYTES)
         );
-        let mut words = Vec::new();
-        words
-            .try_reserve_exact(len.div_ceil(8))
-            .map_err(|_| error!("out of memory for a tensor of {}", in_mib(len)))?;
-        words.resize(len.div_ceil(8), 0);
+        let words = bytemuck::try_zeroed_vec(len.div_ceil(8))
+            .map_err(|()| error!("out of memory for a tensor of {}", in_mib(len)))?;
         LIVE_BYTES.fetch_add(len, Relaxed);
         Ok(Buffer { words, len })
     }

@@ -79,11 +79,6 @@ impl From<&Json> for Literal {
     }
 }
 
-/// The loader sends a source as UTF-8.
-pub fn document_from(bytes: Vec<u8>) -> Result<Document> {
-    String::from_utf8(bytes).map(Document::new).map_err(|_| error!("the source is not UTF-8"))
-}
-
 /// `from`, `to` and `column` count UTF-16 units. `line` and `column` start at 1.
 #[derive(Clone, Copy, Serialize, Tsify)]
 pub struct Place {

@@ -13,6 +13,7 @@ mod passes;
 mod public;
 mod run;
 mod session;
+mod source;
 mod view;
 
 use wasm_bindgen::prelude::*;

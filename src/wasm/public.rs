@@ -1,14 +1,15 @@
 //! What pkg/index.js wraps as the package's public API.
 
-use js_sys::Array;
+use js_sys::{Array, JsString};
 use serde::Serialize;
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
-use super::convert::{JsResult, document_from, from_js, list_to_js, to_js};
+use super::convert::{JsResult, from_js, list_to_js, to_js};
 use super::data::Tensor;
 use super::passes::{PassList, read_calls};
 use super::session::Session;
+use super::source::document_from;
 use crate::api::{self, Backend};
 use crate::diagnostic::Result;
 use crate::passes::Setup;
@@ -16,12 +17,12 @@ use crate::samples::Source;
 use crate::tensor::formats::NamedTensors;
 
 #[wasm_bindgen]
-pub fn optimize(source: Vec<u8>, passes: Ts<PassList>) -> JsResult<String> {
+pub fn optimize(source: &JsString, passes: Ts<PassList>) -> JsResult<String> {
     Ok(api::optimize_document(&document_from(source)?, &read_calls(passes)?)?)
 }
 
 #[wasm_bindgen(js_name = importTorchScript)]
-pub fn import_torchscript(graph: Vec<u8>, params: Ts<TensorEntries>) -> JsResult<String> {
+pub fn import_torchscript(graph: &JsString, params: Ts<TensorEntries>) -> JsResult<String> {
     Ok(api::import_document(&document_from(graph)?, read_tensors(params, "parameter")?)?)
 }
 
@@ -55,7 +56,7 @@ pub struct Program(api::Program);
 #[wasm_bindgen]
 impl Program {
     #[wasm_bindgen(constructor)]
-    pub fn new(source: Vec<u8>, passes: Ts<PassList>, backend: &str) -> JsResult<Program> {
+    pub fn new(source: &JsString, passes: Ts<PassList>, backend: &str) -> JsResult<Program> {
         Ok(Program(api::Program::new(
             document_from(source)?,
             &read_calls(passes)?,
@@ -83,7 +84,7 @@ impl Program {
 impl Session {
     /// A session whose inputs are checked at once, if the source loads.
     #[wasm_bindgen(js_name = withInputs)]
-    pub fn with_inputs(source: Vec<u8>, inputs: Ts<TensorEntries>) -> JsResult<Session> {
+    pub fn with_inputs(source: &JsString, inputs: Ts<TensorEntries>) -> JsResult<Session> {
         let given = read_tensors(inputs, "input")?;
         let inputs =
             given.iter().map(|(name, tensor)| (name.clone(), Source::Given(tensor.clone()))).collect();

@@ -2,14 +2,16 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use js_sys::JsString;
 use serde::Serialize;
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
-use super::convert::{Diagnostic, JsResult, Place, document_from, from_js, to_js};
+use super::convert::{Diagnostic, JsResult, Place, from_js, to_js};
 use super::data::{NamedTensor, Sample, Setup, Sources};
 use super::now;
 use super::passes::{PassList, Remark, read_calls, read_entries};
+use super::source::document_from;
 use crate::api;
 use crate::diagnostic::{self, Result, Span, ensure, error};
 use crate::document::Document;
@@ -193,7 +195,7 @@ impl Session {
 impl Session {
     /// A wrong source does not throw: see `summary`.
     #[wasm_bindgen(constructor)]
-    pub fn new(source: Vec<u8>, setup: Ts<Setup>) -> JsResult<Session> {
+    pub fn new(source: &JsString, setup: Ts<Setup>) -> JsResult<Session> {
         Ok(Session::open(document_from(source)?, from_js::<Setup>(setup)?.read()?))
     }
 
@@ -299,7 +301,7 @@ impl Session {
 
 /// Parses without inferring types, so that the scale benchmark can time the two apart.
 #[wasm_bindgen(js_name = countNodes)]
-pub fn count_nodes(source: Vec<u8>) -> JsResult<usize> {
+pub fn count_nodes(source: &JsString) -> JsResult<usize> {
     let (document, mut arena) = (document_from(source)?, Arena::default());
     text::parse(&mut arena, document.text(), 0)
         .map_err(|causes| api::Error::in_document(&document, causes))?;

@@ -107,6 +107,27 @@ test("a wrong argument is named, and the instance lives on", () => {
   assert.equal(program.run({ x: matrix })[0].data[0], 4);
 });
 
+test("a long text arrives whole, wherever its pairs of surrogates fall", () => {
+  for (const start of ["", "a"]) {
+    const name = `${start}${"😀é".repeat(50_000)}`;
+    assert.ok(relay.optimize(`def @main(%x: int32, Name="${name}") { %x }`).includes(`"${name}"`));
+  }
+});
+
+test("a failing run names its place in a text that has #[metadata]", () => {
+  const source = relay.optimize(
+    `def @main(%x: Tensor[(?), float32]) { add(%x, ones(shape=[2], dtype="float32")) }`,
+    ["FoldConstant"],
+  );
+  const line = 1 + source.split("\n").findIndex((text) => text.includes("add("));
+  const x = { dtype: "float32", shape: [3], data: new Float32Array(3) };
+  assert.match(source, /#\[metadata\]/);
+  assert.throws(
+    () => relay.prepare(source).run({ x }),
+    ({ diagnostics }) => diagnostics[0].line === line && diagnostics[0].column === 3,
+  );
+});
+
 test("a disposed program says so", () => {
   const program = relay.prepare(ADD_THREE);
   program.dispose();

@@ -3,7 +3,6 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { load } from "relay-playground";
-import { utf8 } from "../../pkg/bindings.js";
 import { startInParts } from "../../pkg/parts.js";
 import { ADD_THREE, ROOT } from "./helpers.mjs";
 
@@ -12,7 +11,7 @@ const part = (name) => readFileSync(join(ROOT, "pkg/wasm/parts", name));
 test("the page's wasm loads its rest once, when it needs it, and keeps its sessions", async (t) => {
   const readRest = t.mock.fn(() => part("rest.bin"));
   const wasm = await startInParts(part("first.wasm"), readRest);
-  const session = new wasm.Session(utf8(ADD_THREE), {});
+  const session = new wasm.Session(ADD_THREE, {});
   session.setPasses(["FoldConstant", "FakeQuantizationToInteger"]);
   assert.equal(readRest.mock.callCount(), 0);
 

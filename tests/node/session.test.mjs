@@ -1,12 +1,11 @@
 // The internal surface that the page's worker uses.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { utf8 } from "../../pkg/bindings.js";
 import { instantiate } from "../../pkg/instance.js";
 import { ADD_THREE, ENDLESS } from "./helpers.mjs";
 
 const wasm = await instantiate();
-const open = (source) => new wasm.Session(utf8(source), {});
+const open = (source) => new wasm.Session(source, {});
 
 test("stages before the first changed pass are kept, and a failure names its pass", () => {
   const session = open(ADD_THREE);

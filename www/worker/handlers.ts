@@ -1,5 +1,5 @@
 /** What the page can ask of the worker. Each playground or embed has one set, around its own session. */
-import { utf8, type Wasm } from "../../pkg/bindings.js";
+import type { Wasm } from "../../pkg/bindings.js";
 import { jobHandlers } from "./jobs";
 import { refusal } from "./protocol";
 import type { Build, PassSpec, Session, Setup, Sources } from "./types";
@@ -28,7 +28,7 @@ export function createHandlers(wasm: Wasm) {
     compile({ load, inputs, passes }: Changes): Build {
       if (load) {
         close();
-        current = new wasm.Session(utf8(load.source), load.setup);
+        current = new wasm.Session(load.source, load.setup);
       }
       if (inputs) session().setInputs(inputs);
       return { ...session().summary(), ...session().setPasses(passes) };

@@ -1,5 +1,5 @@
 /** The handlers that take long, and so work in slices. */
-import { isRelayError, utf8, type Wasm } from "../../pkg/bindings.js";
+import { isRelayError, type Wasm } from "../../pkg/bindings.js";
 import { type Summary, summarize } from "../tensors/summary";
 import { plural } from "../ui/format";
 import { type Progress, refusal, type Sliced } from "./protocol";
@@ -61,7 +61,7 @@ const fractionOnly = ({ fraction }: JobProgress): Progress => ({ fraction, detai
 
 export function jobHandlers(wasm: Wasm, session: () => Session) {
   function compile({ source, setup, passes }: Omit<Project, "backend">): Session {
-    const other = new wasm.Session(utf8(source), setup);
+    const other = new wasm.Session(source, setup);
     const diagnostics = [
       ...other.summary().diagnostics,
       ...(other.setPasses(passes).failure?.diagnostics ?? []),

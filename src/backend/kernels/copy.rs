@@ -1,8 +1,8 @@
 //! Moving elements about: strided copies, fills, and the loops that pack weights.
 
-use super::matmul::STEP;
+use super::matmul::{PANEL, STEP};
 use super::simd::*;
-use super::{Offsets, check_runs, load, store};
+use super::{Offsets, check_runs, load, store, zip_high, zip_low};
 
 /// One axis of a copy, with its strides in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,4 +96,41 @@ pub fn scatter(size: usize, from: &[u8], places: &Offsets, to: &mut [u8]) {
         };
     }
     if size == 2 { copy!(2) } else { copy!(4) }
+}
+
+/// From a panel's eight `i16` filters, each with `pairs` of channels of nine taps, to a run of steps for each tap.
+pub fn steps_of_3x3(pairs: usize, filters: &[u8], steps: &mut [u8]) {
+    const CHANNEL: usize = 9 * 2;
+    assert!(pairs <= filters.len().min(steps.len()) / (9 * STEP));
+    let (filter_bytes, tap_bytes) = (pairs * 2 * CHANNEL, pairs * STEP);
+    for pair in 0..pairs {
+        for first in [0, PANEL / 2] {
+            // SAFETY: both sides hold `9 * STEP` bytes for each pair, and no load passes the end of its channel.
+            unsafe {
+                let from = filters.as_ptr().add(first * filter_bytes + pair * 2 * CHANNEL);
+                let to = steps.as_mut_ptr().add(pair * STEP + 4 * first);
+                let (mut early, mut late) = ([i32x4_splat(0); 4], [i32x4_splat(0); 4]);
+                unrolled!(LANE in [0, 1, 2, 3] {
+                    let (even, odd) = (from.add(LANE * filter_bytes), from.add(LANE * filter_bytes + CHANNEL));
+                    let (a, b) = (load(even, 0), load(odd, 0));
+                    (early[LANE], late[LANE]) = (zip_low(a, b), zip_high(a, b));
+                    let last = to.add(8 * tap_bytes + 4 * LANE);
+                    std::ptr::copy_nonoverlapping(even.add(16), last, 2);
+                    std::ptr::copy_nonoverlapping(odd.add(16), last.add(2), 2);
+                });
+                let (early, late) = (transposed(early), transposed(late));
+                unrolled!(TAP in [0, 1, 2, 3] {
+                    store(to, TAP * tap_bytes, early[TAP]);
+                    store(to, (TAP + 4) * tap_bytes, late[TAP]);
+                });
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn transposed([a, b, c, d]: [v128; 4]) -> [v128; 4] {
+    let (low, high) = (i32x4_shuffle::<0, 4, 1, 5>, i32x4_shuffle::<2, 6, 3, 7>);
+    let (ac_low, ac_high, bd_low, bd_high) = (low(a, c), high(a, c), low(b, d), high(b, d));
+    [low(ac_low, bd_low), high(ac_low, bd_low), low(ac_high, bd_high), high(ac_high, bd_high)]
 }

@@ -154,6 +154,14 @@ pub fn i16x8_shuffle<
     cast([A, B, C, D, E, F, G, H].map(|lane| both[lane]))
 }
 
+pub fn i32x4_shuffle<const A: usize, const B: usize, const C: usize, const D: usize>(
+    a: v128,
+    b: v128,
+) -> v128 {
+    let both: [i32; 8] = cast([a, b]);
+    cast([A, B, C, D].map(|lane| both[lane]))
+}
+
 /// # Safety
 /// 16 bytes must be readable.
 pub unsafe fn v128_load(from: *const v128) -> v128 {

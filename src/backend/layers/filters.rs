@@ -114,14 +114,19 @@ impl<'a> Packer<'a> {
         Sums { plain, magnitudes }
     }
 
-    /// Puts a filter in its lane of `panel`. The data's zero point goes into what the sums start from, so that
+    /// What a filter's sums start from, and its weights. The start makes up for the data's zero point, so that
     /// the kernels can multiply the data as it is.
-    pub fn pack(&mut self, number: usize, places: &Places, panel: &mut [u8]) {
+    pub fn filter(&mut self, number: usize) -> ([u8; 4], &[u8]) {
         let correction = self.read(number).plain.wrapping_mul(self.conv.data_zero);
+        (self.bias[number % self.bias.len()].wrapping_sub(correction).to_le_bytes(), &self.filter)
+    }
+
+    /// Puts a filter in its lane of `panel`.
+    pub fn pack(&mut self, number: usize, places: &Places, panel: &mut [u8]) {
         let lane = 4 * (number % self.conv.channels % PANEL);
-        let start = self.bias[number % self.bias.len()].wrapping_sub(correction);
-        panel[lane..lane + 4].copy_from_slice(&start.to_le_bytes());
-        scatter(places.unit, &self.filter, &places.offsets, &mut panel[STEP + lane..]);
+        let (start, filter) = self.filter(number);
+        panel[lane..lane + 4].copy_from_slice(&start);
+        scatter(places.unit, filter, &places.offsets, &mut panel[STEP + lane..]);
     }
 
     /// The greatest magnitude of a sum of weights times data as it is stored.

@@ -4,9 +4,10 @@
 //! channels; and the products are transformed back. Everything wraps modulo 2³², which is harmless as long as
 //! the transformed inputs and weights fit in `i16` and the true results survive the final division.
 
-use super::filters::{Packer, Places};
+use super::filters::Packer;
 use super::{Conv, Layer, Slide};
 use crate::backend::graph::Range;
+use crate::backend::kernels::copy::steps_of_3x3;
 use crate::backend::kernels::matmul::{PANEL, STEP, TILE, multiply};
 use crate::backend::kernels::winograd::{Division, Facts, Scheme, Spacing, Stage, Sweep, transform};
 use crate::backend::kernels::{Offsets, Windows};
@@ -56,11 +57,18 @@ fn division([down, across]: [Scheme; 2]) -> Division {
 /// With fewer pairs of channels than this, the weights are likely to be in some cache.
 const CACHED_CHANNELS: u64 = 128 * 128;
 
+/// With more, each point also adds megabytes to the memory, and milliseconds to the start.
+const MODEST_CHANNELS: u64 = 256 * 256;
+
 /// A rough cost, measured on x86: products, transforms, and fetching the weights from memory.
 fn cycles(conv: &Conv, input: &Grid, tiles: usize, points: usize, transforms: bool) -> u64 {
     let (inputs, outputs, tiles) = (input.channels as u64, conv.channels as u64, tiles as u64);
     let per_point = inputs * outputs / 12 + if transforms { inputs / 2 + outputs + 8 } else { 0 };
-    let fetching = if inputs * outputs < CACHED_CHANNELS { 0 } else { inputs * outputs / 3 };
+    let fetching = match inputs * outputs {
+        ..CACHED_CHANNELS => 0,
+        pairs @ ..=MODEST_CHANNELS => pairs / 3,
+        pairs => pairs * 3 / 4,
+    };
     points as u64 * (tiles * per_point + fetching)
 }
 
@@ -149,12 +157,15 @@ fn pack(conv: &Conv, input: &Grid, schemes: [Scheme; 2], packer: &mut Packer) ->
     let tap_bytes = checked_bytes(&[input.channels / 2, STEP])?;
     let point_bytes = checked_bytes(&[conv.channels / PANEL, STEP + tap_bytes])?;
     let mut weights = Buffer::zeroed(checked_bytes(&[down.points, across.points, point_bytes])?)?;
-    let (mut plain, mut halfway) =
-        (Buffer::zeroed(STEP + 9 * tap_bytes)?, Buffer::zeroed(3 * across.points * tap_bytes)?);
-    let places = Places::new(9 * input.channels, 2, &|index| index % 9 * input.channels + index / 9)?;
-    let mut bias = Vec::new();
+    let (mut filters, mut plain) = (Buffer::zeroed(9 * tap_bytes)?, Buffer::zeroed(9 * tap_bytes)?);
+    let (mut halfway, mut bias) = (Buffer::zeroed(3 * across.points * tap_bytes)?, Vec::new());
     for panel in 0..conv.channels / PANEL {
-        (panel * PANEL..(panel + 1) * PANEL).for_each(|channel| packer.pack(channel, &places, &mut plain));
+        for (lane, room) in filters.chunks_mut(9 * tap_bytes / PANEL).take(PANEL).enumerate() {
+            let (start, filter) = packer.filter(panel * PANEL + lane);
+            bias.extend(start);
+            room.copy_from_slice(&filter[..room.len()]);
+        }
+        steps_of_3x3(input.channels / 2, &filters, &mut plain);
         let start = panel * (STEP + tap_bytes);
         let rows = Sweep {
             from: Spacing { point: tap_bytes, run: 3 * tap_bytes },
@@ -162,7 +173,7 @@ fn pack(conv: &Conv, input: &Grid, schemes: [Scheme; 2], packer: &mut Packer) ->
             runs: 3,
             bytes: tap_bytes,
         };
-        transform(schemes[1], Stage::Weights, &rows, &plain[STEP..], &mut halfway);
+        transform(schemes[1], Stage::Weights, &rows, &plain, &mut halfway);
         let columns = Sweep {
             from: Spacing { point: across.points * tap_bytes, run: tap_bytes },
             to: Spacing { point: across.points * point_bytes, run: point_bytes },
@@ -170,8 +181,6 @@ fn pack(conv: &Conv, input: &Grid, schemes: [Scheme; 2], packer: &mut Packer) ->
             bytes: tap_bytes,
         };
         transform(schemes[0], Stage::Weights, &columns, &halfway, &mut weights[start + STEP..]);
-
-        bias.extend_from_slice(&plain[..STEP]);
     }
     Ok((weights, bias))
 }

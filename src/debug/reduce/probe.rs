@@ -40,8 +40,8 @@ pub struct Sighting {
 enum Phase {
     Passes,
     /// The first stage runs once by itself, for the values at which subgraphs are cut off.
-    Recording(Tracer),
-    Verifying(Verify),
+    Recording(Box<Tracer>),
+    Verifying(Box<Verify>),
 }
 
 pub struct Probe {
@@ -87,14 +87,14 @@ impl Probe {
                 (None, Symptom::Remark(text)) => return Ok(Some(find_remark(pipeline, text))),
                 (None, _) => {
                     self.phase =
-                        Phase::Recording(Tracer::start(pipeline.typed(0), pipeline.inputs.values()?)?)
+                        Phase::Recording(Tracer::start(pipeline.typed(0), pipeline.inputs.values()?)?.into())
                 }
             },
             Phase::Recording(tracer) => {
                 let finished = tracer.step(pipeline.typed(0));
                 if !matches!(finished, Ok(false)) {
                     *values = std::mem::take(&mut tracer.trace.values);
-                    self.phase = Phase::Verifying(Verify::default());
+                    self.phase = Phase::Verifying(Box::default());
                 }
                 finished?;
             }

@@ -30,8 +30,10 @@ fn wrapped(text: &str) -> String {
     text.split(' ').map(place).collect()
 }
 
+type Damage = fn(&str) -> String;
+
 /// A part of the note that it earns, and the damage. Each may come on top of those before it.
-pub const DAMAGES: [(&str, fn(&str) -> String); 20] = [
+pub const DAMAGES: [(&str, Damage); 20] = [
     ("older version", |text| text.replace("#[version = \"0.0.5\"]", "v0.0.4")),
     ("no semicolon", |text| text.replace(";\n", "\n")),
     ("type comments", |text| {
