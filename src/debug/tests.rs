@@ -189,9 +189,9 @@ fn says_when_the_symptom_is_absent() {
 fn float16_on_the_way_widens_what_counts_as_rounding() {
     let source = r#"def @main(%x: Tensor[(64), float32]) {
       %0 = cast(%x, dtype="float16");
-      cast(subtract(divide(%0, 3f16), 0.125f16), dtype="float32")
+      cast(subtract(add(add(%0, 0.3f16), 0.7f16), 1f16), dtype="float32")
     }"#;
-    let (_, report) = verified(source, &["DivToMul", "SwapSubtract"], &Setup::default());
+    let (_, report) = verified(source, &["SimplifyExpr", "SwapSubtract"], &Setup::default());
     assert_eq!(verdicts(&report), [Verdict::WithinRounding, Verdict::Wrong]);
 }
 
