@@ -3,12 +3,12 @@
 //! ```
 //! use relay_playground::{Backend, Tensor, optimize, prepare};
 //!
-//! let source = "def @main(%x: Tensor[(2), int8]) { add(%x, cast(add(1, 2), dtype=\"int8\")) }";
-//! assert!(optimize(source, &["FoldConstant"])?.contains("add(%x, 3i8"));
+//! let source = "def @main(%x: Tensor[(2), int16]) { add(%x, add(1i16, 2i16)) }";
+//! assert!(optimize(source, &["FoldConstant"])?.contains("add(%x, 3i16"));
 //!
 //! let mut program = prepare(source, &[], Backend::Simd)?;
-//! let outputs = program.run(&[("x", Tensor::from_values("int8", &[2], &[1.0, 126.0])?)])?;
-//! assert_eq!(outputs[0].to_values(), [4.0, -127.0]);
+//! let outputs = program.run(&[("x", Tensor::from_values("int16", &[2], &[1.0, 2.0])?)])?;
+//! assert_eq!(outputs[0].to_values(), [4.0, 5.0]);
 //! # Ok::<(), relay_playground::Error>(())
 //! ```
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::flatten::Source;
 use super::fuse::{Groups, fuse};
-use super::graph::{Graph, Kind, Node, NodeId};
+use super::graph::{Arithmetic, Graph, Kind, Node, NodeId};
 use super::layers::{Conv, Layer};
 use super::memory::{Border, Buffer, Grid};
 use super::program::{Program, compile};
@@ -85,15 +85,19 @@ impl Plan {
                 let (work, inputs) = plan.work(nodes, &groups, &grids, id)?;
                 let is_lanes =
                     matches!(work, Work::Group(..) | Work::Plain(Kind::Import | Kind::Assemble(..)));
-                let (shape, grid, fused) =
-                    (node.shape.clone(), is_lanes.then_some(grids[id]), std::mem::take(&mut calls[id]));
+                let (shape, grid) = (node.shape.clone(), is_lanes.then_some(grids[id]));
+                let (mut source, mut fused) = (node.source, std::mem::take(&mut calls[id]));
+                // A layer's copy of its input is the work of the calls that fill it, not of the layer.
+                if matches!(node.kind, Kind::Arithmetic(Arithmetic::Copy)) {
+                    source.expr = fused.pop().unwrap_or(source.expr);
+                }
                 plan.steps.push(Step {
                     node: id,
                     work,
                     inputs,
                     shape,
                     grid,
-                    source: node.source,
+                    source,
                     fused,
                     last_uses: Vec::new(),
                 });

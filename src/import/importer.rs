@@ -1,6 +1,6 @@
 //! Walks the graph's nodes in order, and keeps what each name stands for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -21,7 +21,9 @@ use crate::text::{MissingConstant, Paste};
 pub struct Importer<'a> {
     pub b: Emitter<'a>,
     pub memory: Memory,
-    pub params: &'a BTreeMap<String, Tensor>,
+    params: &'a BTreeMap<String, Tensor>,
+    /// The paths in `params` that the graph has read.
+    pub used: BTreeSet<String>,
     /// The parameters read so far, by path: a write to one shows in its later reads.
     loaded: FxHashMap<String, TensorId>,
     values: FxHashMap<&'a str, Value>,
@@ -37,6 +39,7 @@ impl<'a> Importer<'a> {
             b,
             memory: Memory::default(),
             params,
+            used: BTreeSet::new(),
             loaded,
             values,
             missing: Vec::new(),
@@ -67,7 +70,7 @@ impl<'a> Importer<'a> {
     /// The variable for an input, unless it is the module or a parameter.
     fn input(&mut self, input: &Output<'a>) -> Result<Option<ExprId>> {
         let Output { name, ty, .. } = input;
-        if self.params.contains_key(*name) && ty.is_tensor() {
+        if ty.is_tensor() && self.given(name).is_some() {
             let value = self.parameter(name, None)?;
             self.values.insert(name, value);
             return Ok(None);
@@ -92,12 +95,19 @@ impl<'a> Importer<'a> {
         Ok(Some(var))
     }
 
+    /// The data that the user gave for `path`.
+    pub fn given(&mut self, path: &str) -> Option<&'a Tensor> {
+        let tensor = self.params.get(path)?;
+        self.used.insert(path.into());
+        Some(tensor)
+    }
+
     /// The parameter at `path`: its data if given, else a stand-in if its type is known.
     pub fn parameter(&mut self, path: &str, ty: Option<TensorType>) -> Result<Value> {
         if let Some(&id) = self.loaded.get(path) {
             return Ok(Value::Tensor(id));
         }
-        let value = match (self.params.get(path), ty) {
+        let value = match (self.given(path), ty) {
             (Some(tensor), _) => self.b.constant(tensor.clone()),
             (None, Some(ty)) => self.stand_in(path, ty),
             (None, None) => return Ok(Value::Missing(path.into())),

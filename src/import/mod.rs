@@ -52,7 +52,15 @@ pub fn import(
     diagnostics.push(Diagnostic::note("imported a TorchScript graph").at(header));
     diagnostics.append(&mut importer.warnings);
     let module = Module { functions: [("main".into(), main)].into(), type_defs: Vec::new() };
-    Ok(Parsed { module, missing: importer.missing, diagnostics, programs: vec![paste.span(graph.range)] })
+    let Importer { missing, used, .. } = importer;
+    let given = params.clone().into_iter().filter(|(path, _)| used.contains(path));
+    Ok(Parsed {
+        module,
+        missing,
+        given: given.collect(),
+        diagnostics,
+        programs: vec![paste.span(graph.range)],
+    })
 }
 
 /// One error for all the nodes that cannot be imported, so that the user sees at once what it would take.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Pipeline, Stage};
-use crate::diagnostic::{Diagnostic, Result, error};
+use crate::diagnostic::{Diagnostic, Result, Span, error};
 use crate::ir::{Arena, Constant, Expr, ExprId, Function, IdMap, Module, TensorType, Typed, post_order};
 use crate::samples::{Inputs, Source, Uses};
 use crate::tensor::Tensor;
@@ -40,7 +40,7 @@ pub struct StandIn {
     pub ty: TensorType,
     /// Made up if this is a sample; otherwise the user gave the data.
     pub source: Source,
-    pub node: ExprId,
+    pub span: Option<Span>,
 }
 
 impl Pipeline {
@@ -55,7 +55,7 @@ impl Pipeline {
     }
 
     pub fn from_parsed(mut arena: Arena, parsed: Parsed, setup: &Setup) -> Result<Pipeline, Vec<Diagnostic>> {
-        let Parsed { mut module, missing, diagnostics, programs } = parsed;
+        let Parsed { mut module, missing, given, diagnostics, programs } = parsed;
         let mut types = infer::infer(&mut arena, &module)?;
 
         let name_of = |var| arena.as_var(var).map(|var| var.name.to_string()).unwrap_or_default();
@@ -64,11 +64,19 @@ impl Pipeline {
         let params = entry.iter().flat_map(|function| &function.params).map(|&var| (var, name_of(var)));
         open.extend(params.filter(|(_, name)| setup.weights.contains_key(name)));
 
-        let mut stand_ins =
-            choose_stand_ins(Typed { arena: &arena, module: &module, types: &types }, open, setup)?;
-        if !stand_ins.is_empty() {
-            module = bind(&mut arena, &module, &mut stand_ins)?;
+        let chosen = choose_stand_ins(Typed { arena: &arena, module: &module, types: &types }, open, setup)?;
+        if !chosen.is_empty() {
+            module = bind(&mut arena, &module, &chosen)?;
             types = infer::infer(&mut arena, &module)?;
+        }
+        let mut stand_ins: Vec<_> = chosen.into_iter().map(|(_, stand_in)| stand_in).collect();
+        for (name, data) in given {
+            stand_ins.push(StandIn {
+                name,
+                ty: TensorType::of(&data),
+                source: Source::Given(data),
+                span: None,
+            });
         }
         let inputs = Inputs::choose(Typed { arena: &arena, module: &module, types: &types }, &setup.inputs);
         let first = Stage {
@@ -83,7 +91,11 @@ impl Pipeline {
     }
 }
 
-fn choose_stand_ins(typed: Typed, mut open: Vec<(ExprId, String)>, setup: &Setup) -> Result<Vec<StandIn>> {
+fn choose_stand_ins(
+    typed: Typed,
+    mut open: Vec<(ExprId, String)>,
+    setup: &Setup,
+) -> Result<Vec<(ExprId, StandIn)>> {
     // One that only dead graph bindings use is not part of the module.
     open.retain(|(var, _)| typed.types.contains_key(var));
     if open.is_empty() {
@@ -96,23 +108,22 @@ fn choose_stand_ins(typed: Typed, mut open: Vec<(ExprId, String)>, setup: &Setup
         let ty = typed.tensor_type(node).ok_or_else(not_tensor)?.clone();
         let source =
             setup.weights.get(&name).cloned().unwrap_or_else(|| uses.sample_for(node, &name, &ty).into());
-        Ok(StandIn { name, ty, source, node })
+        Ok((node, StandIn { name, ty, source, span: typed.arena.span(node) }))
     };
     open.into_iter().map(choose).collect()
 }
 
 /// Puts constants in place of the stand-ins' variables. The copies count as read from the text.
-fn bind(arena: &mut Arena, module: &Module, stand_ins: &mut [StandIn]) -> Result<Module> {
+fn bind(arena: &mut Arena, module: &Module, stand_ins: &[(ExprId, StandIn)]) -> Result<Module> {
     let mut replaced = IdMap::default();
-    for stand_in in stand_ins {
-        let origin = arena.origin(stand_in.node).clone();
+    for (var, stand_in) in stand_ins {
+        let origin = arena.origin(*var).clone();
         let value = stand_in
             .source
             .tensor(&stand_in.ty)
             .map_err(|cause| cause.about(&stand_in.name).at(origin.span))?;
         let constant = Constant { value, stand_in: matches!(stand_in.source, Source::Sample(_)) };
-        let node = arena.add(Expr::Constant(constant), origin);
-        replaced.insert(std::mem::replace(&mut stand_in.node, node), node);
+        replaced.insert(*var, arena.add(Expr::Constant(constant), origin));
     }
     for old in post_order(arena, &module.roots()) {
         if !arena[old].children().iter().any(|child| replaced.contains_key(child)) {

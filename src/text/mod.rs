@@ -21,6 +21,7 @@ pub use repair::repair;
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::{ExprId, Module};
+use crate::tensor::formats::NamedTensors;
 
 /// An attribute of `argmax` that TVM does not have, and that the call's type comment carries in print.
 const INDEX_DTYPE: &str = "index_dtype";
@@ -36,6 +37,8 @@ pub struct Parsed {
     pub module: Module,
     /// In order of their index.
     pub missing: Vec<MissingConstant>,
+    /// The parameters of an imported graph that are constants already.
+    pub given: NamedTensors,
     /// Notes on what was repaired, and warnings.
     pub diagnostics: Vec<Diagnostic>,
     /// Every program in the text.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
@@ -13,7 +14,7 @@ use super::session::{Revision, Session};
 use crate::api::Backend;
 use crate::diagnostic::{Result, ensure};
 use crate::interp::{Computed, Engine, Progress};
-use crate::ir::{Expr, ExprId, IdMap, Typed, post_order};
+use crate::ir::{Expr, ExprId, Typed, post_order};
 use crate::ops;
 use crate::tensor::Value;
 
@@ -92,7 +93,7 @@ pub struct Run {
     state: State,
     /// In the order in which they first ran.
     tallies: Vec<Tally>,
-    tally_index: IdMap<usize>,
+    tally_index: FxHashMap<(ExprId, &'static str), usize>,
     watched: BTreeMap<ExprId, Value>,
     steps: f64,
     ms: f64,
@@ -101,7 +102,7 @@ pub struct Run {
 impl Run {
     fn count(&mut self, computed: Computed, ms: f64) {
         self.steps += 1.0;
-        let index = *self.tally_index.entry(computed.node).or_insert(self.tallies.len());
+        let index = *self.tally_index.entry((computed.node, computed.kernel)).or_insert(self.tallies.len());
         let Some(tally) = self.tallies.get_mut(index) else {
             return self.tallies.push(Tally { computed, calls: 1.0, ms });
         };
@@ -225,7 +226,7 @@ impl Session {
             revision: self.revision,
             state,
             tallies: Vec::new(),
-            tally_index: IdMap::default(),
+            tally_index: FxHashMap::default(),
             watched: BTreeMap::new(),
             steps: 0.0,
             ms: 0.0,

@@ -211,7 +211,7 @@ impl Session {
             }
         };
         let stand_in = |stand_in: &passes::StandIn| {
-            let place = Place::of(document, pipeline.arena.span(stand_in.node));
+            let place = Place::of(document, stand_in.span);
             Slot::new(&stand_in.name, &stand_in.ty, &stand_in.source, place)
         };
         to_js(&Summary {

@@ -56,7 +56,7 @@ test("the guide's embeds do what it says", async ({ playground, page }) => {
   const embeds = page.locator("relay-playground");
   await expect(playground.ir.first()).toContainText("0.125f");
   await embeds.nth(1).scrollIntoViewIfNeeded();
-  await embeds.nth(1).getByRole("button", { name: "Apply fix" }).click();
+  await embeds.nth(1).getByTitle("Run FoldConstant first").click();
   await expect(playground.ir.nth(1)).not.toContainText("qnn.dequantize");
   await embeds.nth(2).scrollIntoViewIfNeeded();
   await embeds.nth(2).getByRole("button", { name: "Run" }).click();

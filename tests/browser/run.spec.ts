@@ -115,7 +115,9 @@ test("shows an intermediate value as numbers, statistics, a histogram and a heat
 test("says which kernel ran, and both back ends agree", async ({ playground, page }) => {
   const fast = await playground.run();
   await playground.tab("Profile");
-  const convolution = playground.results.getByRole("row").filter({ hasText: "qnn.conv2d" });
+  const convolution = playground.results
+    .getByRole("row")
+    .filter({ hasText: "qnn.conv2d", hasNotText: "copy" });
   await expect(convolution).toContainText("ms");
   await expect(convolution).not.toContainText("reference");
   await playground.tab("Outputs");

@@ -8,7 +8,7 @@ const order = [...read("lib.rs").matchAll(/^mod (\w+);/gm)].map(([, name]) => na
 
 test("a Rust module imports only those declared before it", () => {
   const isProductCode = (path) =>
-    path.endsWith(".rs") && path !== "lib.rs" && !/(tests|fuzz)(\.rs|\/)/.test(path);
+    path.endsWith(".rs") && path !== "lib.rs" && !/(tests|testing|fuzz)(\.rs|\/)/.test(path);
   const files = readdirSync(source, { recursive: true }).map((path) => path.replaceAll("\\", "/"));
   const backwards = files.filter(isProductCode).flatMap((path) => {
     const own = order.indexOf(path.split(/[/.]/)[0]);

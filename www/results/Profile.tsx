@@ -45,7 +45,7 @@ function Table({ run }: { run: FinishedRun }) {
         </thead>
         <tbody>
           {rows.map(({ node, op, fused, kernel, calls, ms, place }) => (
-            <tr key={node}>
+            <tr key={`${node} ${kernel}`}>
               <td>
                 <code>{[...fused, op].join(" + ")}</code> {calls > 1 && <span class="muted">× {calls} </span>}
                 {place && (

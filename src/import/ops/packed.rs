@@ -35,8 +35,7 @@ fn path(c: &mut Call) -> Result<Rc<str>> {
 
 fn part<'a>(c: &mut Call<'_, 'a>, name: &str) -> Result<&'a Tensor> {
     let key = format!("{}.{name}", path(c)?);
-    let params = c.importer.params;
-    params.get(&key).ok_or_else(|| {
+    c.importer.given(&key).ok_or_else(|| {
         error!(
             "the parameter `{key}` is missing, and the graph does not tell it; load the model's parameters"
         )

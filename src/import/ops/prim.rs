@@ -61,7 +61,7 @@ fn scalar(text: &str, ty: &str) -> Result<Value> {
 /// `{2.5}`, ` 1  2 [ CPULongType{2} ]`, or `<Tensor>` for one too large to print.
 fn tensor_constant(c: &mut Call, text: &str, ty: &Declared) -> Result<Value> {
     let path = c.node.outputs[0].name;
-    if text.starts_with('<') || c.importer.params.contains_key(path) {
+    if text.starts_with('<') || c.importer.given(path).is_some() {
         return c.importer.parameter(path, ty.tensor_type());
     }
     let single = text.strip_prefix('{').and_then(|text| text.strip_suffix('}'));
@@ -101,7 +101,7 @@ fn attribute(c: &mut Call) -> Result<Value> {
     let name = c.node.attribute.trim_matches('"');
     let path = if owner.is_empty() { name.into() } else { format!("{owner}.{name}") };
     let ty = c.declared();
-    match (ty.text, c.importer.params.get(&path)) {
+    match (ty.text, c.importer.given(&path)) {
         _ if ty.is_tensor() => c.importer.parameter(&path, ty.tensor_type()),
         ("NoneType" | "None", _) => Ok(Value::None),
         ("bool", None) if name == "training" => Ok(Value::Bool(false)),

@@ -125,10 +125,10 @@ export function sabotageWorker(page: Page, code: string) {
 
 /** Code for `sabotageWorker` that acts while a source with `marker` in it is compiled. */
 export const whenCompiling = (marker: string, action: string) => `{
-  const { encode } = TextEncoder.prototype;
-  TextEncoder.prototype.encode = function (text) {
+  const { encodeInto } = TextEncoder.prototype;
+  TextEncoder.prototype.encodeInto = function (text, bytes) {
     if (text.includes("${marker}") && text.includes("def @")) { ${action} }
-    return encode.call(this, text);
+    return encodeInto.call(this, text, bytes);
   };
 }`;
 
