@@ -87,8 +87,8 @@ impl Plan {
                     matches!(work, Work::Group(..) | Work::Plain(Kind::Import | Kind::Assemble(..)));
                 let (shape, grid) = (node.shape.clone(), is_lanes.then_some(grids[id]));
                 let (mut source, mut fused) = (node.source, std::mem::take(&mut calls[id]));
-                // A layer's copy of its input is the work of the calls that fill it, not of the layer.
-                if matches!(node.kind, Kind::Arithmetic(Arithmetic::Copy)) {
+                // A copy that a call asks for is the work of the calls that fill it.
+                if matches!(node.kind, Kind::Arithmetic(Arithmetic::Copy | Arithmetic::Store)) {
                     source.expr = fused.pop().unwrap_or(source.expr);
                 }
                 plan.steps.push(Step {

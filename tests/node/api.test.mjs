@@ -116,7 +116,7 @@ test("a long text arrives whole, wherever its pairs of surrogates fall", () => {
 
 test("a failing run names its place in a text that has #[metadata]", () => {
   const source = relay.optimize(
-    `def @main(%x: Tensor[(?), float32]) { add(%x, exp(ones(shape=[2], dtype="float32"))) }`,
+    `def @main(%x: Tensor[(?), float32]) { add(%x, repeat(expand_dims(1f, axis=0), repeats=2, axis=0)) }`,
     ["FoldConstant"],
   );
   const line = 1 + source.split("\n").findIndex((text) => text.includes("add("));

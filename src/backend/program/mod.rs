@@ -108,7 +108,8 @@ impl Program {
             Op::LookUp(_) => Some("lookup table"),
             _ => None,
         };
-        self.instructions.iter().find_map(name).unwrap_or("elementwise")
+        let only_moves = self.instructions.iter().all(|step| matches!(step.op, Op::Copy(_) | Op::Resize(_)));
+        self.instructions.iter().find_map(name).unwrap_or(if only_moves { "copy" } else { "elementwise" })
     }
 
     /// Adds registers until there are enough for this program.

@@ -53,7 +53,7 @@ tests! {
         let layers = &kernels[first_layer..];
         let first_other = layers.iter().rposition(|kernel| kernel.starts_with("int")).unwrap() + 1;
         assert_eq!(without_copies(layers.to_vec()).len(), 3, "{kernels:?}");
-        assert_eq!(layers[first_other..], ["copy", "elementwise"], "{kernels:?}");
+        assert_eq!(layers[first_other..], ["copy", "copy"], "{kernels:?}");
     }
 
     fn canonicalized_graphs_need_no_reference() {
