@@ -89,6 +89,7 @@ impl Program {
     /// Gives the outputs, with tuples flattened. An input that is left out is a seeded sample.
     pub fn run(&mut self, inputs: &[(&str, Tensor)]) -> Result<Vec<Tensor>, Error> {
         let given = inputs.iter().map(|(name, tensor)| (name.to_string(), tensor.0.clone())).collect();
+        self.inputs.keep_samples(&given);
         match self.inputs.values_with(&given).and_then(|values| self.engine.run(values)) {
             Ok(result) => Ok(result.flatten().into_iter().map(Tensor).collect()),
             Err(cause) => Err(Error::in_document(&self.document, vec![cause])),

@@ -69,6 +69,16 @@ impl Inputs {
         self.values_with(&BTreeMap::new())
     }
 
+    /// Keeps the samples that a run with `given` needs, so that later runs neither draw nor pack them again.
+    pub fn keep_samples(&mut self, given: &BTreeMap<String, Tensor>) {
+        for input in self.list.iter_mut().filter(|input| !given.contains_key(&input.name)) {
+            // The run reports a sample that cannot be drawn.
+            if let Ok(tensor) = input.source.tensor(&input.ty) {
+                input.source = Source::Given(tensor);
+            }
+        }
+    }
+
     /// The arguments for a run, with some inputs given by name.
     pub fn values_with(&self, given: &BTreeMap<String, Tensor>) -> Result<Vec<Value>> {
         let by_name: FxHashMap<_, _> = self.list.iter().map(|input| (input.name.as_str(), input)).collect();
