@@ -170,7 +170,10 @@ fn batch_to_space_relation(call: &TypeCall) -> Result<Type> {
     let (blocks, crops) = blocks(data, call.attrs, "crops")?;
     let mut shape = data.shape.to_vec();
     for (axis, (block, [before, after])) in (1..).zip(blocks.into_iter().zip(crops)) {
-        check_divides(shape[0], block.into(), data)?;
+        // TVM types a batch that is too small for one block as empty.
+        if shape[0].known().is_none_or(|batch| batch >= block) {
+            check_divides(shape[0], block.into(), data)?;
+        }
         (shape[0], shape[axis]) = (shape[0] / block, shape[axis] * block - before - after);
     }
     Ok(Type::tensor(data.dtype, shape))
@@ -207,8 +210,9 @@ fn space_to_batch(call: &EvalCall) -> Result<Tensor> {
 fn batch_to_space(call: &EvalCall) -> Result<Tensor> {
     let mut result = call.tensor(0)?.clone();
     let (blocks, crops) = blocks(&TensorType::of(&result), call.attrs, "crops")?;
-    if result.is_empty() {
-        return Tensor::zeros(result.dtype(), &call.result_shape()?);
+    let shape = call.result_shape()?;
+    if result.is_empty() || shape.contains(&0) {
+        return Tensor::zeros(result.dtype(), &shape);
     }
     for (axis, block) in (1..).zip(blocks) {
         let (mut shape, block) = (result.shape().to_vec(), block as usize);

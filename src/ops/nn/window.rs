@@ -68,11 +68,12 @@ pub fn full_padding(attrs: &Attrs, rank: usize) -> Result<Vec<i64>> {
     Ok(padding.into_iter().cycle().take(2 * rank).collect())
 }
 
-/// An attribute with a value of at least `least` for each of `rank` axes. One value stands for all.
+/// An attribute with a value of at least `least` for each of `rank` axes. One value, however often it is
+/// written, stands for all.
 pub(super) fn per_axis(attrs: &Attrs, name: &str, rank: usize, least: i64) -> Result<Vec<i64>> {
-    match bounded(attrs, name, least)? {
-        values if values.len() == rank => Ok(values),
-        values if values.len() == 1 => Ok(vec![values[0]; rank]),
+    match bounded(attrs, name, least)?[..] {
+        ref values if values.len() == rank => Ok(values.to_vec()),
+        [first, ref rest @ ..] if rest.iter().all(|&value| value == first) => Ok(vec![first; rank]),
         _ => bail!("`{name}` needs a value for each of {rank} axes, but is {}", attrs.get(name)),
     }
 }

@@ -59,7 +59,9 @@ impl<'a> Parser<'a> {
     /// Takes a `%name` or `@name`.
     pub(super) fn name(&mut self, kind: Kind) -> Result<Name> {
         let wanted = if kind == Kind::Local { "a variable such as `%x`" } else { "a name such as `@main`" };
-        self.expect(kind, wanted).map(without_sigil)
+        // TVM marks a variable that is bound for the second time, but not its uses.
+        self.expect(kind, wanted)
+            .map(|name| without_sigil(name.strip_suffix("-malformed-ir").unwrap_or(name)))
     }
 
     /// A number as an index.

@@ -237,9 +237,7 @@ impl Precision {
             (Ok(from @ Type::Tuple(_)), Type::Tuple(parts)) if from != *wanted => {
                 let mut fields = Vec::new();
                 for (index, part) in parts.iter().enumerate() {
-                    let written =
-                        if let Expr::Tuple(fields) = &b[value] { fields.get(index).copied() } else { None };
-                    let field = written.unwrap_or_else(|| b.field(value, index));
+                    let field = b.field(value, index);
                     fields.push(self.cast(b, field, part)?);
                 }
                 Ok(b.tuple(&fields))

@@ -13,7 +13,7 @@ use crate::diagnostic::Result;
 use crate::ir::{ExprId, Module, OpCall, attrs};
 use crate::passes::general::layout::along_axis;
 use crate::passes::{PassDef, Settings};
-use crate::rewrite::{Builder, Fix, Remark, map_functions, transform};
+use crate::rewrite::{Builder, Remark, map_functions, transform};
 use crate::tensor::{DType, Tensor};
 
 const NAME: &str = "qnn.CanonicalizeOps";
@@ -54,15 +54,6 @@ fn lower(b: &mut Builder, old: ExprId, call: &OpCall) -> ExprId {
         _ => |_: &mut Builder, _: &OpCall| Err(Refusal::new("TVM has no lowering for it in this pass")),
     };
     match lowering(b, call) {
-        Ok(lowered) if b.call_of(lowered, "qnn.quantize").is_some() => {
-            let message = format!(
-                "Lowered {} to floats between qnn.dequantize and qnn.quantize. As in TVM, those two stay until the pass runs again.",
-                call.op
-            );
-            let fix = Fix { label: "Run the pass twice".into(), ..Fix::run_first(NAME) };
-            b.remark(Remark::applied(old, message).with_fix(fix));
-            lowered
-        }
         Ok(lowered) => {
             b.remark(Remark::applied(old, format!("Lowered {} to plain operators.", call.op)));
             lowered
