@@ -14,6 +14,7 @@ use ndarray::{ArrayD, ArrayViewD};
 
 use super::DType;
 use super::buffer::Buffer;
+use super::dtype::nearest_f16;
 use crate::diagnostic::{Result, ensure, error};
 use crate::limits::{RANK, TENSOR_BYTES, in_mib};
 
@@ -112,7 +113,7 @@ impl Tensor {
 
     fn store_floats(dtype: DType, shape: &[usize], element: &mut dyn FnMut(usize) -> f64) -> Result<Tensor> {
         match dtype {
-            DType::Float16 => Tensor::build(dtype, shape, |out| fill(out, |i| f16::from_f64(element(i)))),
+            DType::Float16 => Tensor::build(dtype, shape, |out| fill(out, |i| nearest_f16(element(i)))),
             DType::Float32 => Tensor::build(dtype, shape, |out| fill(out, |i| element(i) as f32)),
             DType::Float64 => Tensor::build(dtype, shape, |out| fill(out, element)),
             DType::Bool => Tensor::store_ints(dtype, shape, &mut |i| (element(i) != 0.0).into()),

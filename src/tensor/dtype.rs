@@ -121,15 +121,34 @@ impl DType {
     /// The nearest value of this float dtype.
     pub fn round(self, value: f64) -> f64 {
         match self {
-            Float16 => f16::from_f64(value).into(),
+            Float16 => nearest_f16(value).into(),
             Float32 => (value as f32).into(),
             _ => value,
         }
     }
 }
 
+/// `f16::from_f64` ignores the low bits, and so takes a value just past a tie for the tie.
+pub(super) fn nearest_f16(value: f64) -> f16 {
+    const IGNORED: u64 = u32::MAX as u64;
+    let bits = value.to_bits();
+    f16::from_f64(f64::from_bits(bits & !IGNORED | u64::from(bits & IGNORED != 0) << 32))
+}
+
 impl fmt::Display for DType {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(self.name())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_exact_tie_rounds_to_the_even_float16() {
+        let (step, tie) = (1.0 / 1024.0, 1.0 + 1.0 / 2048.0);
+        let rounded = [tie - 1e-12, tie, tie + 1e-12, tie + 1e-7].map(|value| Float16.round(value));
+        assert_eq!(rounded, [1.0, 1.0, 1.0 + step, 1.0 + step]);
     }
 }

@@ -25,7 +25,7 @@ pub const OPS: Table = &[
     ("sigmoid tanh hardsigmoid", Converter::Value(bounded)),
     ("leaky_relu", Converter::Value(leaky_relu)),
     ("silu mish hardswish gelu softsign log_sigmoid", Converter::Tensor(gated)),
-    ("elu celu selu softplus threshold", Converter::Tensor(piecewise)),
+    ("elu celu selu softplus threshold hardshrink softshrink", Converter::Tensor(piecewise)),
     ("prelu", Converter::Tensor(prelu)),
     ("glu", Converter::Tensor(glu)),
     ("softmax log_softmax _softmax _log_softmax", Converter::Tensor(softmax)),
@@ -176,6 +176,15 @@ fn piecewise(c: &mut Call) -> Result<ExprId> {
         "threshold" => {
             let args = [c.with("greater", x, first)?, x, c.float(2).and_then(|value| c.like(x, value))?];
             c.op("where", &args)
+        }
+        "hardshrink" | "softshrink" => {
+            let bound = c.float_or(1, 0.5)?;
+            if c.name == "softshrink" {
+                return c.clip(x, -bound, bound).and_then(|inside| c.binary("subtract", x, inside));
+            }
+            let is_small = c.unary("abs", x).and_then(|size| c.with("less_equal", size, bound))?;
+            let zero = c.like(x, 0.0)?;
+            c.op("where", &[is_small, zero, x])
         }
         "celu" => elu(c, x, first, 1.0, 1.0 / first),
         "selu" => elu(c, x, SELU.0, SELU.1, 1.0),

@@ -7,8 +7,9 @@ use crate::ir::{ExprId, attrs};
 
 pub const OPS: Table = &[
     ("batch_norm instance_norm", Converter::Tensor(by_channel)),
-    ("layer_norm", Converter::Tensor(layer_norm)),
-    ("group_norm", Converter::Tensor(group_norm)),
+    ("layer_norm", Converter::Tensor(|c| c.tensor(0).and_then(|x| layer_norm(c, x)))),
+    ("group_norm", Converter::Tensor(|c| c.tensor(0).and_then(|x| group_norm(c, x)))),
+    ("rms_norm", Converter::Tensor(rms_norm)),
 ];
 
 const EPSILON: f64 = 1e-5;
@@ -31,15 +32,21 @@ pub fn channels(c: &Call, x: ExprId) -> Result<[i64; 1]> {
 fn by_channel(c: &mut Call) -> Result<ExprId> {
     let x = c.tensor(0)?;
     let (shape, epsilon) = (channels(c, x)?, c.float_or(7, EPSILON)?);
+    let uses_own_statistics = c.flag(5)?;
+    if uses_own_statistics && c.name == "instance_norm" {
+        return instance_norm(c, x, epsilon);
+    }
     let [gamma, beta] = affine(c, 1, x, &shape)?;
-    let [mean, variance] = match (c.flag(5)?, c.name) {
-        (true, "instance_norm") => {
-            return c.call("nn.instance_norm", &[x, gamma, beta], attrs![axis = 1, epsilon = epsilon]);
-        }
-        (true, _) => batch_statistics(c, x)?,
-        (false, _) => [c.weight(3, x, &shape)?, c.weight(4, x, &shape)?],
+    let [mean, variance] = match uses_own_statistics {
+        true => batch_statistics(c, x)?,
+        false => [c.weight(3, x, &shape)?, c.weight(4, x, &shape)?],
     };
     batch_norm(c, [x, gamma, beta, mean, variance], epsilon)
+}
+
+pub fn instance_norm(c: &mut Call, x: ExprId, epsilon: f64) -> Result<ExprId> {
+    let [gamma, beta] = channels(c, x).and_then(|shape| affine(c, 1, x, &shape))?;
+    c.call("nn.instance_norm", &[x, gamma, beta], attrs![axis = 1, epsilon = epsilon])
 }
 
 pub fn batch_norm(c: &mut Call, args: [ExprId; 5], epsilon: f64) -> Result<ExprId> {
@@ -55,8 +62,8 @@ fn batch_statistics(c: &mut Call, x: ExprId) -> Result<[ExprId; 2]> {
 }
 
 /// Relay normalizes over one axis, so the last ones are joined.
-fn layer_norm(c: &mut Call) -> Result<ExprId> {
-    let (x, normalized, epsilon) = (c.tensor(0)?, c.ints(1)?, c.float_or(4, EPSILON)?);
+pub fn layer_norm(c: &mut Call, x: ExprId) -> Result<ExprId> {
+    let (normalized, epsilon) = (c.ints(1)?, c.float_or(4, EPSILON)?);
     let shape = c.shape(x)?;
     ensure!(shape.ends_with(&normalized), "{normalized:?} are not the last sizes of its operand");
     let (leading, width) = (&shape[..shape.len() - normalized.len()], normalized.iter().product());
@@ -69,8 +76,18 @@ fn layer_norm(c: &mut Call) -> Result<ExprId> {
     c.call("nn.layer_norm", &args, attrs![epsilon = epsilon]).and_then(|result| c.reshape(result, &shape))
 }
 
-fn group_norm(c: &mut Call) -> Result<ExprId> {
-    let (x, groups, epsilon) = (c.tensor(0)?, c.int(1)?, c.float_or(4, EPSILON)?);
+pub fn group_norm(c: &mut Call, x: ExprId) -> Result<ExprId> {
+    let (groups, epsilon) = (c.int(1)?, c.float_or(4, EPSILON)?);
     let [gamma, beta] = channels(c, x).and_then(|shape| affine(c, 2, x, &shape))?;
     c.call("nn.group_norm", &[x, gamma, beta], attrs![num_groups = groups, axis = 1, epsilon = epsilon])
+}
+
+fn rms_norm(c: &mut Call) -> Result<ExprId> {
+    let (x, normalized, epsilon) = (c.float_tensor(0)?, c.ints(1)?, c.float_or(3, f32::EPSILON.into())?);
+    let axes: Vec<_> = (-(normalized.len() as i64)..0).collect();
+    let squares = c.binary("multiply", x, x)?;
+    let mean = c.call("mean", &[squares], attrs![axis = axes, keepdims = true])?;
+    let factor = c.with("add", mean, epsilon).and_then(|sum| c.unary("rsqrt", sum))?;
+    let scaled = c.binary("multiply", x, factor)?;
+    c.optional_weight(2, x, &normalized)?.map_or(Ok(scaled), |weight| c.binary("multiply", scaled, weight))
 }

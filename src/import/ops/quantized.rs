@@ -35,6 +35,7 @@ pub const QUANTIZED: Table = &[
         "batch_norm batch_norm_relu batch_norm1d batch_norm2d batch_norm2d_relu batch_norm3d batch_norm3d_relu",
         Converter::Value(batch_norm),
     ),
+    ("layer_norm group_norm instance_norm", Converter::Value(other_norm)),
 ];
 
 /// Builds on the real numbers, or on the widened integers, of a quantized tensor.
@@ -294,4 +295,13 @@ fn batch_norm(c: &mut Call) -> Result<Value> {
         if c.name.ends_with("_relu") { c.unary("nn.relu", normalized) } else { Ok(normalized) }
     };
     through_float(c, x, input, output, &normalize)
+}
+
+fn other_norm(c: &mut Call) -> Result<Value> {
+    let ((x, input), output) = (operand(c, 0)?, output(c, c.args.len().saturating_sub(2))?);
+    through_float(c, x, input, output, &|c, real| match c.name {
+        "layer_norm" => norm::layer_norm(c, real),
+        "group_norm" => norm::group_norm(c, real),
+        _ => c.float(3).and_then(|epsilon| norm::instance_norm(c, real, epsilon)),
+    })
 }

@@ -165,8 +165,6 @@ fn deformed_patches(call: &EvalCall, conv: &ConvGeometry) -> Result<Tensor> {
             return 0.0;
         }
         let start = image * conv.input[0] * conv.input[1];
-        interpolate(&data, start, &conv.input, &at.map(Taps::linear), &|position, size| {
-            position.min(size as i64 - 1)
-        })
+        interpolate(&data, start, &conv.input, &at.map(Taps::linear), &|position, _| position)
     })
 }

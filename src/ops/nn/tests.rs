@@ -292,6 +292,9 @@ fn sampling() {
         attrs![strides = [3, 3]],
         "float32(1, 1, 1, 1) [7]",
     );
+    // Halfway between the last pixel and the zeros beyond it.
+    let (image, offsets) = ("float32(1, 1, 1, 1) [6]", "float32(1, 2, 1, 1) [0, 0.5]");
+    check("nn.deformable_conv2d", &[image, offsets, weight], attrs![], "float32(1, 1, 1, 1) [6]");
 }
 
 #[test]
