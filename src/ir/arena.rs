@@ -3,8 +3,6 @@
 use std::ops::Index;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::{Call, Callee, Expr, Function, OpCall, Type, Var};
 use crate::diagnostic::{Result, Span, ensure};
 use crate::limits::NODES;
@@ -19,9 +17,6 @@ impl ExprId {
         self.0 as usize
     }
 }
-
-pub type IdMap<T> = FxHashMap<ExprId, T>;
-pub type IdSet = FxHashSet<ExprId>;
 
 /// Where a node came from.
 #[derive(Clone, Debug, Default)]
