@@ -83,3 +83,15 @@ test("remembers the choice of dark", async ({ playground, page }) => {
   await page.reload();
   await expect(page.locator("body")).toHaveCSS("background-color", "rgb(21, 23, 28)");
 });
+
+test("counts arrow keys that come faster than the worker answers", async ({ playground }) => {
+  await expect(playground.ir).toContainText("def @main");
+  await playground.ir.getByRole("document").evaluate(async (code) => {
+    for (let press = 0; press < 3; press++) {
+      code.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowDown" }));
+      // Lets the page render, but takes no message from the worker.
+      for (let turn = 0; turn < 10; turn++) await Promise.resolve();
+    }
+  });
+  await expect(playground.ir.locator("[data-line][aria-current]")).toHaveAttribute("data-line", "3");
+});

@@ -28,6 +28,9 @@ build.subscribe(clearSelection);
 
 async function trace(from: number, nodes: number[] | Promise<number[]>, line?: number) {
   const request = ++lastRequest;
+  // The line moves at once, so that a key pressed before the worker answers starts from it.
+  if (line !== undefined)
+    selection.value = { stages: [], places: [], ...selection.peek(), stage: from, line };
   try {
     const answer = await workspace.ask("trace", [from, await nodes]);
     if (request !== lastRequest) return;
