@@ -4,7 +4,7 @@ use crate::diagnostic::{self, bail};
 use crate::document::Document;
 use crate::interp::{Engine, Interpreter};
 use crate::ir::{ExprId, Typed};
-use crate::passes::{PassCall, Setup};
+use crate::passes::{PassCall, Pipeline, Setup};
 use crate::samples::Inputs;
 
 /// What runs a program. Integer results are the same on both.
@@ -62,12 +62,18 @@ pub struct Program {
 }
 
 impl Program {
-    pub(crate) fn new(
+    pub(crate) fn new(document: Document, passes: &[PassCall], backend: Backend) -> Result<Program, Error> {
+        let pipeline = compile(&document, &Setup::default(), &[])?;
+        Program::from_loaded(document, pipeline, passes, backend)
+    }
+
+    pub(crate) fn from_loaded(
         mut document: Document,
+        mut pipeline: Pipeline,
         passes: &[PassCall],
         backend: Backend,
     ) -> Result<Program, Error> {
-        let pipeline = compile(&document, &Setup::default(), passes)?;
+        pipeline.apply_all(passes).map_err(|causes| Error::in_document(&document, causes))?;
         // What follows is `#[metadata]`, where no message points. Its memory can hold packed weights.
         document.truncate(pipeline.programs.last().map_or(usize::MAX, |program| program.end as usize));
         let engine = backend

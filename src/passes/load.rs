@@ -7,7 +7,7 @@ use crate::diagnostic::{Diagnostic, Result, Span, error};
 use crate::ir::{Arena, Constant, Expr, ExprId, Function, IdMap, Module, TensorType, Typed, post_order};
 use crate::samples::{Inputs, Source, Uses};
 use crate::tensor::Tensor;
-use crate::text::{self, Parsed};
+use crate::text::{self, DecodedArrays, Parsed};
 use crate::{import, infer};
 
 /// What the user chose besides the text and the passes.
@@ -45,11 +45,19 @@ pub struct StandIn {
 
 impl Pipeline {
     pub fn load(source: &str, setup: &Setup) -> Result<Pipeline, Vec<Diagnostic>> {
+        Pipeline::load_with(source, None, setup)
+    }
+
+    pub fn load_with(
+        source: &str,
+        arrays: Option<&DecodedArrays>,
+        setup: &Setup,
+    ) -> Result<Pipeline, Vec<Diagnostic>> {
         let mut arena = Arena::default();
         let parsed = if import::is_torchscript(source) {
             import::import(&mut arena, source, &setup.given_weights())?
         } else {
-            text::parse(&mut arena, source, setup.program)?
+            text::parse_with(&mut arena, source, arrays, setup.program)?
         };
         Pipeline::from_parsed(arena, parsed, setup)
     }

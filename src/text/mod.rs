@@ -14,9 +14,10 @@ mod repair;
 
 pub use decode::{check_size, decode};
 pub use lexer::prefix_len;
+pub use metadata::DecodedArrays;
 pub use paste::Paste;
 pub use printer::{PrintOptions, print};
-pub use read::parse;
+pub use read::{parse, parse_with};
 pub use repair::repair;
 
 use crate::diagnostic::{Diagnostic, Span};

@@ -5,6 +5,7 @@ use serde::Serialize;
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
+use super::arrays::load_without_base64;
 use super::convert::{JsResult, from_js, list_to_js, to_js};
 use super::data::Tensor;
 use super::passes::{PassList, read_calls};
@@ -57,11 +58,11 @@ pub struct Program(api::Program);
 impl Program {
     #[wasm_bindgen(constructor)]
     pub fn new(source: &JsString, passes: Ts<PassList>, backend: &str) -> JsResult<Program> {
-        Ok(Program(api::Program::new(
-            document_from(source)?,
-            &read_calls(passes)?,
-            Backend::parse(backend)?,
-        )?))
+        let (passes, backend) = (read_calls(passes)?, Backend::parse(backend)?);
+        Ok(Program(match load_without_base64(source) {
+            Some((document, pipeline)) => api::Program::from_loaded(document, pipeline, &passes, backend)?,
+            None => api::Program::new(document_from(source)?, &passes, backend)?,
+        }))
     }
 
     pub fn inputs(&self) -> JsResult<Vec<Ts<ProgramInput>>> {

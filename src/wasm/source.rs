@@ -23,15 +23,19 @@ extern "C" {
     fn new() -> TextEncoder;
 
     #[wasm_bindgen(method, js_name = encodeInto)]
-    fn encode_into(this: &TextEncoder, text: &JsString, bytes: &mut [u8]) -> Encoded;
+    fn encode_into(this: &TextEncoder, text: &JsString, bytes: &mut [u8]) -> Written;
 
-    type Encoded;
+    pub type Written;
 
     #[wasm_bindgen(method, getter)]
-    fn written(this: &Encoded) -> usize;
+    pub fn written(this: &Written) -> usize;
 }
 
 pub fn document_from(source: &JsString) -> Result<Document> {
+    text_from(source).map(Document::new)
+}
+
+pub fn text_from(source: &JsString) -> Result<String> {
     let units = source.length();
     check_size(units as usize)?;
     let (encoder, mut piece) = (TextEncoder::new(), vec![0; 3 * units.min(PIECE + 1) as usize]);
@@ -44,5 +48,5 @@ pub fn document_from(source: &JsString) -> Result<Document> {
         text.push_str(str::from_utf8(&piece[..written]).map_err(|_| error!("the source is not Unicode"))?);
         start = end;
     }
-    Ok(Document::new(text))
+    Ok(text)
 }

@@ -4,6 +4,7 @@
 mod conv;
 mod direct;
 mod filters;
+mod points;
 mod pool;
 mod sliding;
 mod winograd;

@@ -5,13 +5,13 @@
 //! the transformed inputs and weights fit in `i16` and the true results survive the final division.
 
 use super::filters::Packer;
+use super::points::Weights;
 use super::{Conv, Layer, Slide};
 use crate::backend::graph::Range;
-use crate::backend::kernels::copy::steps_of_3x3;
 use crate::backend::kernels::matmul::{PANEL, STEP, TILE, multiply};
 use crate::backend::kernels::winograd::{Division, Facts, Scheme, Spacing, Stage, Sweep, transform};
 use crate::backend::kernels::{Offsets, Windows};
-use crate::backend::memory::{Buffer, Grid, Storage, checked_bytes};
+use crate::backend::memory::{Grid, Storage, checked_bytes};
 use crate::backend::program::Sink;
 use crate::diagnostic::Result;
 
@@ -60,13 +60,23 @@ const CACHED_CHANNELS: u64 = 128 * 128;
 /// With more, each point also adds megabytes to the memory, and milliseconds to the start.
 const MODEST_CHANNELS: u64 = 256 * 256;
 
+/// The inputs of so many tiles stay in the second-level cache while one panel after another passes by.
+const FEW_TILES: usize = 8 * TILE;
+
+/// Points take up to eight times the bytes of taps. Where they would serve few tiles, making them anew in each run
+/// is no slower than fetching them, and spares most of a model's memory and of the time to prepare it.
+fn keeps_taps(conv: &Conv, input: &Grid, tiles: usize) -> bool {
+    tiles <= FEW_TILES && input.channels as u64 * conv.channels as u64 > CACHED_CHANNELS
+}
+
 /// A rough cost, measured on x86: products, transforms, and fetching the weights from memory.
 fn cycles(conv: &Conv, input: &Grid, tiles: usize, points: usize, transforms: bool) -> u64 {
+    let is_made_anew = transforms && keeps_taps(conv, input, tiles);
     let (inputs, outputs, tiles) = (input.channels as u64, conv.channels as u64, tiles as u64);
     let per_point = inputs * outputs / 12 + if transforms { inputs / 2 + outputs + 8 } else { 0 };
     let fetching = match inputs * outputs {
         ..CACHED_CHANNELS => 0,
-        pairs @ ..=MODEST_CHANNELS => pairs / 3,
+        pairs if pairs <= MODEST_CHANNELS || is_made_anew => pairs / 3,
         pairs => pairs * 3 / 4,
     };
     points as u64 * (tiles * per_point + fetching)
@@ -85,8 +95,7 @@ struct Winograd {
     starts: Offsets,
     /// Where each pair of channels is in a tile.
     steps: Offsets,
-    /// For each point, the panels of all channels.
-    weights: Buffer,
+    weights: Weights,
     /// Added after the division, which it might not survive.
     bias: Vec<u8>,
     sizes: Sizes,
@@ -127,8 +136,10 @@ pub fn prepare(
         total: 0,
     };
     let lines = checked_bytes(&[down.points, sizes.input_line])?.max(checked_bytes(&[points, product_line])?);
-    sizes.total = checked_bytes(&[points, sizes.input_plane + sizes.product_plane])? + lines;
-    let (weights, bias) = pack(conv, input, schemes, packer)?;
+    let keep_taps = keeps_taps(conv, input, input.images * tiles[0] * tiles[1]);
+    let (weights, bias) = Weights::pack(conv, input.channels, schemes, keep_taps, packer)?;
+    sizes.total = checked_bytes(&[points, sizes.input_plane + sizes.product_plane])?
+        + lines.max(weights.scratch_bytes());
     Ok(Box::new(Winograd {
         input: *input,
         slides,
@@ -150,39 +161,6 @@ fn rows_per_block(rows: usize, across: usize, weights_per_point: usize) -> usize
     let least = wanted.div_ceil(across);
     let block = (least..least + 2).find(|rows| (rows * across).is_multiple_of(TILE)).unwrap_or(least);
     block.min(rows)
-}
-
-fn pack(conv: &Conv, input: &Grid, schemes: [Scheme; 2], packer: &mut Packer) -> Result<(Buffer, Vec<u8>)> {
-    let [down, across] = schemes.map(Scheme::facts);
-    let tap_bytes = checked_bytes(&[input.channels / 2, STEP])?;
-    let point_bytes = checked_bytes(&[conv.channels / PANEL, STEP + tap_bytes])?;
-    let mut weights = Buffer::zeroed(checked_bytes(&[down.points, across.points, point_bytes])?)?;
-    let (mut filters, mut plain) = (Buffer::zeroed(9 * tap_bytes)?, Buffer::zeroed(9 * tap_bytes)?);
-    let (mut halfway, mut bias) = (Buffer::zeroed(3 * across.points * tap_bytes)?, Vec::new());
-    for panel in 0..conv.channels / PANEL {
-        for (lane, room) in filters.chunks_mut(9 * tap_bytes / PANEL).take(PANEL).enumerate() {
-            let (start, filter) = packer.filter(panel * PANEL + lane);
-            bias.extend(start);
-            room.copy_from_slice(&filter[..room.len()]);
-        }
-        steps_of_3x3(input.channels / 2, &filters, &mut plain);
-        let start = panel * (STEP + tap_bytes);
-        let rows = Sweep {
-            from: Spacing { point: tap_bytes, run: 3 * tap_bytes },
-            to: Spacing { point: tap_bytes, run: across.points * tap_bytes },
-            runs: 3,
-            bytes: tap_bytes,
-        };
-        transform(schemes[1], Stage::Weights, &rows, &plain, &mut halfway);
-        let columns = Sweep {
-            from: Spacing { point: across.points * tap_bytes, run: tap_bytes },
-            to: Spacing { point: across.points * point_bytes, run: point_bytes },
-            runs: across.points,
-            bytes: tap_bytes,
-        };
-        transform(schemes[0], Stage::Weights, &columns, &halfway, &mut weights[start + STEP..]);
-    }
-    Ok((weights, bias))
 }
 
 impl Winograd {
@@ -215,15 +193,13 @@ impl Winograd {
         }
     }
 
-    fn multiply(&self, tiles: usize, inputs: &[u8], products: &mut [u8]) {
-        let ([down, across], panels) = (self.facts(), self.channels / PANEL);
-        let point_bytes = panels * (self.steps.count() + 1) * STEP;
-        for point in 0..down.points * across.points {
+    fn multiply(&self, tiles: usize, inputs: &[u8], products: &mut [u8], scratch: &mut [u8]) {
+        self.weights.for_each(scratch, &mut |point, panels, weights| {
             let windows =
                 Windows::new(&inputs[point * self.sizes.input_plane..], &self.starts, 0..tiles, &self.steps);
-            let out = &mut products[point * self.sizes.product_plane..];
-            multiply(false, windows, &self.weights[point * point_bytes..], panels, out, 4 * self.channels);
-        }
+            let out = &mut products[point * self.sizes.product_plane + panels.start * STEP..];
+            multiply(false, windows, weights, panels.len(), out, 4 * self.channels);
+        });
     }
 
     /// Transforms the row of tiles at the start of each plane, which is numbered `row`, and writes its pixels.
@@ -277,7 +253,7 @@ impl Layer for Winograd {
                 let planes = &mut inputs[row * self.tiles[1] * self.input.pixel_bytes()..];
                 self.transform_inputs(input, first + row, lines, planes);
             }
-            self.multiply(rows * self.tiles[1], inputs, products);
+            self.multiply(rows * self.tiles[1], inputs, products, lines);
             for row in 0..rows {
                 self.write_results(&products[row * self.sizes.product_line..], first + row, lines, sink);
             }

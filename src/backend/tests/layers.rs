@@ -178,6 +178,15 @@ tests! {
         }
     }
 
+    fn winograd_is_exact_where_each_run_transforms_the_weights() {
+        let kernels = for_cases(8, |case| {
+            let (inputs, outputs) = case.pick(&[(136, 128), (128, 128), (40, 416), (264, 64)]);
+            let shapes = Shapes { inputs, outputs, ..Shapes::three_by_three(case) };
+            quantized_conv(case, shapes)
+        });
+        assert!(kernels.iter().any(|kernel| kernel.contains("Winograd")), "{kernels:?}");
+    }
+
     fn winograd_gives_way_where_its_division_would_lose_bits() {
         // With 255 times -128, sums pass 2^25 from 115 channels on, 2^27 from 457, and 2^29 from 1828.
         let kernel = |inputs| uniform_conv(inputs, (UInt8, 255), (Int8, -128));
