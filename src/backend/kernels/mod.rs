@@ -1,4 +1,4 @@
-//! The SIMD loops, and all of the crate's `unsafe`.
+//! The SIMD loops, and all of the back end's `unsafe`.
 //!
 //! Every public function here is safe: it asserts that its slices cover all that it touches before it takes a
 //! pointer. Kernels work on whole vectors, so most read and write a little past the last element. Callers

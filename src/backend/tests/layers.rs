@@ -187,6 +187,15 @@ tests! {
         assert!(kernels.iter().any(|kernel| kernel.contains("Winograd")), "{kernels:?}");
     }
 
+    fn winograd_is_exact_with_taps_of_either_width_and_with_one_tile_too_many() {
+        for (images, dtype) in [(8, UInt8), (32, Int8), (33, Int8)] {
+            let mut case = Case::new(0);
+            let (data, weights) = (case.input(Int8, &[images, 136, 4, 4]), case.weights(dtype, &[128, 136, 3, 3]));
+            let kernels = case.check(&format!(r#"nn.conv2d({data}, {weights}, out_dtype="int32")"#));
+            assert!(kernels.contains(&"int Winograd 2×2"), "{kernels:?}");
+        }
+    }
+
     fn winograd_gives_way_where_its_division_would_lose_bits() {
         // With 255 times -128, sums pass 2^25 from 115 channels on, 2^27 from 457, and 2^29 from 1828.
         let kernel = |inputs| uniform_conv(inputs, (UInt8, 255), (Int8, -128));
