@@ -1,4 +1,4 @@
-import { expect, test } from "./support/playground";
+import { expect, sabotageWorker, test, whenCompiling } from "./support/playground";
 import { SCALED } from "./support/programs";
 
 test("shows each stage, marked changed or unchanged", async ({ playground }) => {
@@ -45,6 +45,17 @@ test("still names the composite that an inlined call came from", async ({ playgr
   await expect(page.getByRole("region", { name: "Provenance" })).toContainText(
     "the composite dnnl.conv_bias_relu",
   );
+});
+
+test("exports the last stage of a source that is still being compiled", async ({ page, playground }) => {
+  await sabotageWorker(
+    page,
+    whenCompiling("nn.conv2d", "for (const end = Date.now() + 2000; Date.now() < end; );"),
+  );
+  await page.reload();
+  await playground.choose("Examples", "Why did it split here?");
+  const saved = await playground.download(() => playground.choose("Export", "Download"));
+  expect(String(saved.buffer)).toContain("annotation.cast_hint");
 });
 
 test("copies, downloads and exports for TVM", async ({ playground }) => {

@@ -6,9 +6,11 @@ import { download } from "../ui/transfer";
 type Format = { metadata: boolean; forTvm: boolean };
 
 function withText(format: Format, use: (text: string) => unknown) {
-  return attempt("Could not print the stage", async () =>
-    use(await workspace.ask("text", [stage.peek(), format.metadata, format.forTvm])),
-  );
+  return attempt("Could not print the stage", async () => {
+    // Until then, the stage is one of the build before.
+    await workspace.ready();
+    return use(await workspace.ask("text", [stage.peek(), format.metadata, format.forTvm]));
+  });
 }
 
 const saveAs = (suffix: string) => (text: string) =>
