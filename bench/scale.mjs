@@ -12,7 +12,7 @@ const MOST_GROWTH = 15;
 const TIMEOUT_MS = 120_000;
 /** Less than this is mostly noise, and counts as this. */
 const LEAST = { ms: 10, mib: 1 };
-/** A step that seems too slow is measured again, and its least time counts. */
+/** A step that seems too slow is measured again with more care, and its least time counts. */
 const TRIES = 3;
 
 const { values: flags } = parseArgs({
@@ -101,16 +101,23 @@ async function measure(step, source) {
   return { ms, mib: (memory.buffer.byteLength - empty) / 2 ** 20 };
 }
 
+/** Ten small runs around a large one. A single short run could fall in a quiet moment that no long one gets. */
+async function measureEqualWork(step, [small, large]) {
+  const runs = [];
+  for (const source of [...Array(5).fill(small), large, ...Array(5).fill(small)])
+    runs.push(await measure(step, source));
+  const [middle] = runs.splice(5, 1);
+  return [runs.reduce((sum, { ms }) => sum + ms, 0) / runs.length, middle.ms];
+}
+
 async function compare(step, sources) {
-  const least = sources.map(() => ({ ms: Number.POSITIVE_INFINITY }));
-  const growth = (unit) => least[1][unit] / Math.max(least[0][unit], LEAST[unit]);
   // The first use of a function is slow, until V8 has optimised it.
   await measure(step, sources[0]);
-  for (let tries = 0; tries === 0 || (tries < TRIES && growth("ms") > MOST_GROWTH); tries++) {
-    for (const [index, source] of sources.entries()) {
-      const { ms, mib } = await measure(step, source);
-      least[index] = { ms: Math.min(ms, least[index].ms), mib };
-    }
+  const least = [await measure(step, sources[0]), await measure(step, sources[1])];
+  const growth = (unit) => least[1][unit] / Math.max(least[0][unit], LEAST[unit]);
+  for (let tries = 0; tries < TRIES && growth("ms") > MOST_GROWTH; tries++) {
+    for (const [index, ms] of (await measureEqualWork(step, sources)).entries())
+      least[index].ms = tries === 0 ? ms : Math.min(ms, least[index].ms);
   }
   const cells = (unit) =>
     `${least.map((size) => size[unit].toFixed(0).padStart(7)).join("")} ${growth(unit).toFixed(1).padStart(6)}x`;
