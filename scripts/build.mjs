@@ -11,6 +11,14 @@ import { split } from "./split.mjs";
 
 const OUT = "pkg/wasm";
 const MODULE = `${OUT}/relay_bg.wasm`;
+const WASM_OPT = [
+  "-O2",
+  // A browser compiles a function whole at its first call, and again when a loop in it gets hot.
+  "--one-caller-inline-max-function-size=60",
+  // By name, similar functions are neighbours, and compress better.
+  "--reorder-functions-by-name",
+  "--debuginfo",
+];
 
 const { values: flags } = parseArgs({
   options: { dev: { type: "boolean" }, "wasm-only": { type: "boolean" } },
@@ -71,8 +79,7 @@ function finish(compiled) {
     "relay",
   );
   makeGlueRepeatable();
-  // By name, similar functions are neighbours, and compress better.
-  if (!flags.dev) run("wasm-opt", "-O2", "--reorder-functions-by-name", "--debuginfo", MODULE, "-o", MODULE);
+  if (!flags.dev) run("wasm-opt", ...WASM_OPT, MODULE, "-o", MODULE);
   writeParts();
 }
 

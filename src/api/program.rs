@@ -1,10 +1,9 @@
-use super::{Error, Tensor, compile};
-use crate::backend;
+use super::{Error, Loaded, Tensor};
+use crate::backend::{self, Lowered};
 use crate::diagnostic::{self, bail};
 use crate::document::Document;
 use crate::interp::{Engine, Interpreter};
 use crate::ir::{ExprId, Typed};
-use crate::passes::{PassCall, Pipeline, Setup};
 use crate::samples::Inputs;
 
 /// What runs a program. Integer results are the same on both.
@@ -62,24 +61,25 @@ pub struct Program {
 }
 
 impl Program {
-    pub(crate) fn new(document: Document, passes: &[PassCall], backend: Backend) -> Result<Program, Error> {
-        let pipeline = compile(&document, &Setup::default(), &[])?;
-        Program::from_loaded(document, pipeline, passes, backend)
-    }
-
-    pub(crate) fn from_loaded(
-        mut document: Document,
-        mut pipeline: Pipeline,
-        passes: &[PassCall],
-        backend: Backend,
-    ) -> Result<Program, Error> {
-        pipeline.apply_all(passes).map_err(|causes| Error::in_document(&document, causes))?;
-        // What follows is `#[metadata]`, where no message points. Its memory can hold packed weights.
-        document.truncate(pipeline.programs.last().map_or(usize::MAX, |program| program.end as usize));
-        let engine = backend
-            .engine(pipeline.last(), &[])
-            .map_err(|cause| Error::in_document(&document, vec![cause]))?;
-        Ok(Program { document, inputs: pipeline.last_inputs(), engine })
+    /// Frees the module before it plans, so that packed weights can take the place of the constants. If the plan
+    /// then proves too large, `load` is called again.
+    pub(crate) fn new(load: &dyn Fn() -> Result<Loaded, Error>, backend: Backend) -> Result<Program, Error> {
+        let mut loaded = load()?;
+        let inputs = loaded.pipeline.last_inputs();
+        if backend == Backend::Simd
+            && let Some(lowered) = Lowered::new(loaded.pipeline.last(), &[])
+        {
+            drop(loaded.pipeline);
+            if let Some(engine) = lowered.plan() {
+                return Ok(Program { document: loaded.document, inputs, engine });
+            }
+            loaded = load()?;
+        }
+        let engine = loaded.locate(match backend {
+            Backend::Simd => backend::unplanned(loaded.pipeline.last(), &[]),
+            Backend::Reference => backend.engine(loaded.pipeline.last(), &[]),
+        })?;
+        Ok(Program { document: loaded.document, inputs, engine })
     }
 
     /// The parameters of `@main`.

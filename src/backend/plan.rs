@@ -19,8 +19,10 @@ pub struct Front {
     pub grid: Grid,
     /// What the border of the input must hold, if the layer reads it.
     pub outside: Option<i32>,
-    /// `None` until a run brings the weights.
+    /// `None` until the weights are packed.
     pub layer: Option<Box<dyn Layer>>,
+    /// Until the plan has packed them.
+    constant_weights: Option<(Rc<Conv>, Tensor)>,
     pub late_weights: Option<LateWeights>,
 }
 
@@ -103,7 +105,9 @@ impl Plan {
                 });
             }
         }
+        drop(graph);
         plan.find_last_uses();
+        plan.pack_weights()?;
         plan.share_buffers()?;
         Ok(plan)
     }
@@ -123,17 +127,29 @@ impl Plan {
         program.provide(&mut self.registers)?;
         let mut inputs: Vec<_> = program.inputs.iter().map(|&(input, _)| input).collect();
         inputs.extend(program.late_tables.iter().map(|&(value, _)| value));
-        let front =
-            program.layer.map(|(layer, _)| front(nodes, grids, &nodes[layer], &program.bias)).transpose()?;
+        let front = program.layer.map(|(layer, _)| front(nodes, grids, &nodes[layer])).transpose()?;
         if let Some(front) = &front {
             inputs.push(front.input);
             inputs.extend(front.late_weights.as_ref().map(|late| late.value));
-            self.scratch.grow(front.layer.as_ref().map_or(0, |layer| layer.scratch_bytes()))?;
         }
         Ok((Work::Group(Box::new(program), front.map(Box::new)), inputs))
     }
 
-    /// Also drops the constants that were packed.
+    /// Lets go of each tensor once it is packed. Unless the caller holds it too, the next layer takes its memory:
+    /// the first touch of fresh memory costs more than packing does.
+    fn pack_weights(&mut self) -> Result<()> {
+        let mut scratch_bytes = 0;
+        for step in &mut self.steps {
+            let Work::Group(program, Some(front)) = &mut step.work else { continue };
+            if let Some((conv, weights)) = front.constant_weights.take() {
+                front.layer = Some(conv.prepare(&front.grid, &weights, &program.bias)?);
+            }
+            scratch_bytes = scratch_bytes.max(front.layer.as_ref().map_or(0, |layer| layer.scratch_bytes()));
+        }
+        self.scratch.grow(scratch_bytes)
+    }
+
+    /// Also drops the constants that no step reads.
     fn find_last_uses(&mut self) {
         let mut is_read = vec![false; self.homes.len()];
         is_read[self.result] = true;
@@ -189,10 +205,11 @@ fn grids(nodes: &[Node], groups: &Groups) -> Vec<Grid> {
     grids
 }
 
-fn front(nodes: &[Node], grids: &[Grid], node: &Node, bias: &[i32]) -> Result<Front> {
+fn front(nodes: &[Node], grids: &[Grid], node: &Node) -> Result<Front> {
     let (input, grid) = (node.inputs[0], grids[node.inputs[0]]);
     grid.bytes()?;
-    let mut front = Front { input, grid, outside: None, layer: None, late_weights: None };
+    let mut front =
+        Front { input, grid, outside: None, layer: None, constant_weights: None, late_weights: None };
     match &node.kind {
         Kind::Pool(pool) => {
             (front.outside, front.layer) = (Some(pool.sliding.outside), Some(pool.prepare(&grid)?))
@@ -201,7 +218,7 @@ fn front(nodes: &[Node], grids: &[Grid], node: &Node, bias: &[i32]) -> Result<Fr
             front.outside = Some(conv.sliding.outside);
             match &nodes[node.inputs[1]].kind {
                 Kind::Constant(weights) => {
-                    front.layer = Some(conv.prepare(&grid, weights.tensor()?, bias)?)
+                    front.constant_weights = Some((conv.clone(), weights.tensor()?.clone()))
                 }
                 _ => {
                     front.late_weights =

@@ -11,20 +11,28 @@ use super::data::Tensor;
 use super::passes::{PassList, read_calls};
 use super::session::Session;
 use super::source::document_from;
-use crate::api::{self, Backend};
+use crate::api::{self, Backend, Loaded};
 use crate::diagnostic::Result;
-use crate::passes::Setup;
+use crate::passes::{PassCall, Setup};
 use crate::samples::Source;
 use crate::tensor::formats::NamedTensors;
 
 #[wasm_bindgen]
 pub fn optimize(source: &JsString, passes: Ts<PassList>) -> JsResult<String> {
-    Ok(api::optimize_document(&document_from(source)?, &read_calls(passes)?)?)
+    Ok(load(source, &read_calls(passes)?)?.print()?)
+}
+
+fn load(source: &JsString, passes: &[PassCall]) -> std::result::Result<Loaded, api::Error> {
+    let loaded = match load_without_base64(source) {
+        Some(loaded) => loaded,
+        None => Loaded::read(document_from(source).map_err(api::Error::unplaced)?)?,
+    };
+    loaded.after(passes)
 }
 
 #[wasm_bindgen(js_name = importTorchScript)]
 pub fn import_torchscript(graph: &JsString, params: Ts<TensorEntries>) -> JsResult<String> {
-    Ok(api::import_document(&document_from(graph)?, read_tensors(params, "parameter")?)?)
+    Ok(api::import_document(document_from(graph)?, read_tensors(params, "parameter")?)?)
 }
 
 /// What `Object.entries` gives for a record of tensors.
@@ -59,10 +67,7 @@ impl Program {
     #[wasm_bindgen(constructor)]
     pub fn new(source: &JsString, passes: Ts<PassList>, backend: &str) -> JsResult<Program> {
         let (passes, backend) = (read_calls(passes)?, Backend::parse(backend)?);
-        Ok(Program(match load_without_base64(source) {
-            Some((document, pipeline)) => api::Program::from_loaded(document, pipeline, &passes, backend)?,
-            None => api::Program::new(document_from(source)?, &passes, backend)?,
-        }))
+        Ok(Program(api::Program::new(&|| load(source, &passes), backend)?))
     }
 
     pub fn inputs(&self) -> JsResult<Vec<Ts<ProgramInput>>> {

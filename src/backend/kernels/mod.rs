@@ -37,6 +37,7 @@ pub mod copy;
 pub mod depthwise;
 pub mod lanes;
 pub mod matmul;
+pub mod pack;
 #[cfg(not(all(target_arch = "wasm32", target_feature = "simd128")))]
 mod portable;
 pub mod reduce;

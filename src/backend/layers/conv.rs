@@ -43,7 +43,7 @@ impl Conv {
     pub fn prepare(&self, input: &Grid, weights: &Tensor, bias: &[i32]) -> Result<Box<dyn Layer>> {
         let mut packer = Packer::new(self, input, weights, bias)?;
         match winograd::choose(self, input, &mut packer) {
-            Some(schemes) => winograd::prepare(self, input, schemes, &mut packer),
+            Some(schemes) => winograd::prepare(self, input, schemes, &packer),
             None => direct::prepare(self, input, &mut packer),
         }
     }

@@ -6,10 +6,9 @@ use super::Conv;
 use super::sliding::list_for;
 use crate::backend::graph::Range;
 use crate::backend::kernels::Offsets;
-use crate::backend::kernels::copy::{centre, panel_offset, scatter};
-use crate::backend::kernels::lanes::{Resize, resize};
 use crate::backend::kernels::matmul::{PANEL, STEP};
-use crate::backend::memory::{Buffer, Grid, Storage, Transfer, strides};
+use crate::backend::kernels::pack::{Integer, Sums, centre, panel_offset, scatter};
+use crate::backend::memory::{Buffer, Grid, Transfer, strides};
 use crate::diagnostic::Result;
 use crate::ops::nn::ConvGeometry;
 use crate::tensor::{DType, Tensor};
@@ -75,72 +74,63 @@ pub struct Packer<'a> {
     filters: Tensor,
     bias: &'a [i32],
     depth: usize,
-    bytes: Buffer,
-    /// The last filter read, as `f32` or as `i16` less its zero point.
-    filter: Buffer,
-}
-
-/// Of the weights of a filter.
-struct Sums {
-    plain: i32,
-    magnitudes: i32,
+    /// Room for one filter.
+    spare: Buffer,
 }
 
 impl<'a> Packer<'a> {
     pub fn new(conv: &'a Conv, input: &Grid, weights: &Tensor, bias: &'a [i32]) -> Result<Packer<'a>> {
         let (filters, depth) = (conv.filters.arrange(weights)?, conv.depth(input));
-        let (bytes, filter) = (Buffer::zeroed(depth)?, Buffer::zeroed(depth * input.storage.size())?);
-        Ok(Packer { conv, filters, bias, depth, bytes, filter })
+        Ok(Packer { conv, filters, bias, depth, spare: Buffer::zeroed(depth * input.storage.size())? })
     }
 
-    /// Filters are numbered through all sets.
-    fn read(&mut self, number: usize) -> Sums {
+    /// Writes a filter as `f32`, or as `i16` less its zero point. Filters are numbered through all sets.
+    fn read(&self, number: usize, out: &mut [u8]) -> Sums {
         let size = self.depth * self.filters.dtype().size();
         let weights = &self.filters.bytes()[number * size..][..size];
-        match Storage::of(self.filters.dtype()) {
-            Some(storage @ (Storage::U8 | Storage::I8)) => {
-                self.bytes[..size].copy_from_slice(weights);
-                let widen = if storage == Storage::U8 { Resize::U8ToI16 } else { Resize::I8ToI16 };
-                resize(widen, self.depth, &self.bytes, &mut self.filter);
+        let element = match self.filters.dtype() {
+            DType::UInt8 => Integer::U8,
+            DType::Int8 => Integer::I8,
+            DType::Int16 => Integer::I16,
+            _ => {
+                out[..size].copy_from_slice(weights);
+                return Sums::default();
             }
-            _ => self.filter[..size].copy_from_slice(weights),
-        }
-        if self.filters.dtype().is_float() {
-            return Sums { plain: 0, magnitudes: 0 };
-        }
+        };
         let (zeros, channels) = (&self.conv.weight_zeros, self.conv.channels);
-        let zero = zeros[number % channels / (channels / zeros.len())];
-        let (plain, magnitudes) = centre(zero, &mut self.filter[..2 * self.depth]);
-        Sums { plain, magnitudes }
+        centre(element, zeros[number % channels / (channels / zeros.len())], weights, out)
     }
 
-    /// What a filter's sums start from, and its weights. The start makes up for the data's zero point, so that
-    /// the kernels can multiply the data as it is.
-    pub fn filter(&mut self, number: usize) -> ([u8; 4], &[u8]) {
-        let correction = self.read(number).plain.wrapping_mul(self.conv.data_zero);
-        (self.bias[number % self.bias.len()].wrapping_sub(correction).to_le_bytes(), &self.filter)
+    /// Writes a filter, and gives what its sums start from. That makes up for the data's zero point, so that the
+    /// kernels can multiply the data as it is.
+    pub fn filter(&self, number: usize, out: &mut [u8]) -> [u8; 4] {
+        let correction = self.read(number, out).plain.wrapping_mul(self.conv.data_zero);
+        self.bias[number % self.bias.len()].wrapping_sub(correction).to_le_bytes()
     }
 
     /// Puts a filter in its lane of `panel`.
     pub fn pack(&mut self, number: usize, places: &Places, panel: &mut [u8]) {
-        let lane = 4 * (number % self.conv.channels % PANEL);
-        let (start, filter) = self.filter(number);
-        panel[lane..lane + 4].copy_from_slice(&start);
-        scatter(places.unit, filter, &places.offsets, &mut panel[STEP + lane..]);
+        let (lane, mut filter) = (4 * (number % self.conv.channels % PANEL), std::mem::take(&mut self.spare));
+        panel[lane..lane + 4].copy_from_slice(&self.filter(number, &mut filter));
+        scatter(places.unit, &filter, &places.offsets, &mut panel[STEP + lane..]);
+        self.spare = filter;
     }
 
     /// The greatest magnitude of a sum of weights times data as it is stored.
+    #[inline(never)]
     pub fn bound(&mut self) -> i64 {
         if self.depth as i64 * self.conv.weight_range.magnitude() > Range::FULL.1 {
             return i64::MAX;
         }
-        let (Range(least, greatest), channels) = (self.conv.data_range, 0..self.conv.channels);
+        let (Range(least, greatest), mut filter) = (self.conv.data_range, std::mem::take(&mut self.spare));
         let bound = |channel: usize| {
-            let Sums { plain, magnitudes } = self.read(channel);
+            let Sums { plain, magnitudes } = self.read(channel, &mut filter);
             let positive = (i64::from(magnitudes) + i64::from(plain)) / 2;
             let negative = i64::from(plain) - positive;
             Range(positive * least + negative * greatest, positive * greatest + negative * least).magnitude()
         };
-        channels.map(bound).max().unwrap_or(0)
+        let bound = (0..self.conv.channels).map(bound).max().unwrap_or(0);
+        self.spare = filter;
+        bound
     }
 }

@@ -4,9 +4,9 @@ use super::Conv;
 use super::filters::Packer;
 use crate::backend::graph::Range;
 use crate::backend::kernels::SLACK;
-use crate::backend::kernels::copy::steps_of_3x3;
 use crate::backend::kernels::lanes::{Resize, resize};
 use crate::backend::kernels::matmul::{PANEL, STEP};
+use crate::backend::kernels::pack::steps_of_3x3;
 use crate::backend::kernels::winograd::{Scheme, Spacing, Stage, Sweep, transform};
 use crate::backend::memory::{Buffer, checked_bytes};
 use crate::diagnostic::Result;
@@ -25,12 +25,17 @@ const WORK_BYTES: usize = WIDENED_BYTES + 3 * 6 * CHUNK;
 type Multiply<'a> = dyn FnMut(usize, std::ops::Range<usize>, &[u8]) + 'a;
 
 pub struct Weights {
+    layout: Layout,
+    bytes: Buffer,
+}
+
+#[derive(Clone, Copy)]
+struct Layout {
     schemes: [Scheme; 2],
     panels: usize,
-    /// Of one tap or one point of a panel, as `i16`.
+    /// Of one tap of a panel, as `i16`.
     tap_bytes: usize,
     form: Form,
-    bytes: Buffer,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,36 +55,30 @@ impl Weights {
         inputs: usize,
         schemes: [Scheme; 2],
         keep_taps: bool,
-        packer: &mut Packer,
+        packer: &Packer,
     ) -> Result<(Weights, Vec<u8>)> {
         let (panels, tap_bytes) = (conv.channels / PANEL, checked_bytes(&[inputs / 2, STEP])?);
-        let weights = Weights { schemes, panels, tap_bytes, form: Form::Points, bytes: Buffer::default() };
-        let (form, panel_bytes) = match keep_taps {
-            false => (Form::Points, checked_bytes(&[weights.points(), STEP + tap_bytes])?),
-            true if conv.weight_range.is_within(Range::of(DType::Int8)) => {
-                (Form::NarrowTaps, 9 * tap_bytes / 2)
-            }
-            true => (Form::Taps, 9 * tap_bytes),
+        let form = match keep_taps {
+            false => Form::Points,
+            true if conv.weight_range.is_within(Range::of(DType::Int8)) => Form::NarrowTaps,
+            true => Form::Taps,
         };
+        let layout = Layout { schemes, panels, tap_bytes, form };
+        let (panel_bytes, filter_bytes) = (checked_bytes(&layout.panel_pieces())?, 9 * 2 * inputs);
         let mut bytes = Buffer::zeroed(checked_bytes(&[panels, panel_bytes])?)?;
         let (mut filters, mut taps) = (Buffer::zeroed(9 * tap_bytes)?, Buffer::zeroed(9 * tap_bytes)?);
         let (mut work, mut starts) = (Buffer::zeroed(WORK_BYTES)?, Vec::new());
         for panel in 0..panels {
             for lane in 0..PANEL {
-                let (start, filter) = packer.filter(panel * PANEL + lane);
-                starts.extend(start);
-                for (at, len) in chunks(tap_bytes) {
-                    let piece = &filter[9 * at / PANEL..][..9 * len / PANEL];
-                    filters[9 * at + lane * piece.len()..][..piece.len()].copy_from_slice(piece);
-                }
+                starts.extend(packer.filter(panel * PANEL + lane, &mut filters[lane * filter_bytes..]));
             }
             for (at, len) in chunks(tap_bytes) {
-                steps_of_3x3(len / STEP, &filters[9 * at..], &mut taps[9 * at..]);
+                steps_of_3x3(len / STEP, filter_bytes, &filters[9 * at / PANEL..], &mut taps[9 * at..]);
             }
             match form {
                 Form::Points => {
-                    let points = &mut bytes[panel * (STEP + tap_bytes)..];
-                    weights.expand(&taps, &mut work, points, panels * (STEP + tap_bytes));
+                    let point_bytes = layout.point_bytes();
+                    layout.expand(&taps, &mut work, &mut bytes[panel * point_bytes..], panels * point_bytes);
                 }
                 Form::Taps => {
                     bytes[panel * panel_bytes..][..panel_bytes].copy_from_slice(&taps[..panel_bytes])
@@ -89,35 +88,52 @@ impl Weights {
                 }
             }
         }
-        Ok((Weights { form, bytes, ..weights }, starts))
-    }
-
-    fn points(&self) -> usize {
-        self.schemes.iter().map(|scheme| scheme.facts().points).product()
+        Ok((Weights { layout, bytes }, starts))
     }
 
     pub fn scratch_bytes(&self) -> usize {
-        if self.form == Form::Points { 0 } else { WORK_BYTES + self.points() * (STEP + self.tap_bytes) }
+        let layout = self.layout;
+        if layout.form == Form::Points { 0 } else { WORK_BYTES + layout.points() * layout.point_bytes() }
     }
 
     /// Calls `multiply` until it has seen every point of every panel.
     pub fn for_each(&self, scratch: &mut [u8], multiply: &mut Multiply) {
-        let point_bytes = STEP + self.tap_bytes;
-        if self.form == Form::Points {
-            for point in 0..self.points() {
-                multiply(point, 0..self.panels, &self.bytes[point * self.panels * point_bytes..]);
+        let (layout, point_bytes) = (self.layout, self.layout.point_bytes());
+        if layout.form == Form::Points {
+            for point in 0..layout.points() {
+                multiply(point, 0..layout.panels, &self.bytes[point * layout.panels * point_bytes..]);
             }
             return;
         }
         let (work, points) = scratch.split_at_mut(WORK_BYTES);
         // The first step holds what the sums start from.
-        (0..self.points()).for_each(|point| points[point * point_bytes..][..STEP].fill(0));
-        let panel_bytes = 9 * self.tap_bytes / if self.form == Form::NarrowTaps { 2 } else { 1 };
-        for panel in 0..self.panels {
-            self.expand(&self.bytes[panel * panel_bytes..], work, points, point_bytes);
-            for point in 0..self.points() {
+        (0..layout.points()).for_each(|point| points[point * point_bytes..][..STEP].fill(0));
+        let panel_bytes: usize = layout.panel_pieces().iter().product();
+        for panel in 0..layout.panels {
+            layout.expand(&self.bytes[panel * panel_bytes..], work, points, point_bytes);
+            for point in 0..layout.points() {
                 multiply(point, panel..panel + 1, &points[point * point_bytes..]);
             }
+        }
+    }
+}
+
+impl Layout {
+    fn points(&self) -> usize {
+        self.schemes.iter().map(|scheme| scheme.facts().points).product()
+    }
+
+    /// Of one point of a panel.
+    fn point_bytes(&self) -> usize {
+        STEP + self.tap_bytes
+    }
+
+    /// How many pieces a panel is stored in, and the bytes of each.
+    fn panel_pieces(&self) -> [usize; 2] {
+        match self.form {
+            Form::Points => [self.points(), self.point_bytes()],
+            Form::Taps => [9, self.tap_bytes],
+            Form::NarrowTaps => [9, self.tap_bytes / 2],
         }
     }
 

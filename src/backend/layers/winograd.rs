@@ -117,12 +117,7 @@ struct Sizes {
 /// Keeps planes that are read together from falling into the same cache sets.
 const STAGGER: usize = 192;
 
-pub fn prepare(
-    conv: &Conv,
-    input: &Grid,
-    schemes: [Scheme; 2],
-    packer: &mut Packer,
-) -> Result<Box<dyn Layer>> {
+pub fn prepare(conv: &Conv, input: &Grid, schemes: [Scheme; 2], packer: &Packer) -> Result<Box<dyn Layer>> {
     let (slides, [down, across]) = (conv.sliding.slides, schemes.map(Scheme::facts));
     let tiles = [slides[0].count.div_ceil(down.results), slides[1].count.div_ceil(across.results)];
     let block = rows_per_block(input.images * tiles[0], tiles[1], input.channels * conv.channels);
