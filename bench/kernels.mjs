@@ -2,21 +2,13 @@
 // Needs `npm run build`. Exits 1 if the memory grows.
 //   --match REGEX  only these models
 //   --runs N       timed runs of each, of which the least counts
-import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { chromium } from "@playwright/test";
 import { findChromium } from "../scripts/chromium.mjs";
-import { ROOT } from "../scripts/setup.mjs";
+import { openPackagePage } from "../scripts/package-page.mjs";
 import { MODELS } from "./models.mjs";
 
 const MEMORY = { model: "ResNet-18 uint8", runs: 200 };
-/** No server listens there: Playwright answers for it. */
-const ORIGIN = "http://localhost";
-/** These give the page a precise clock. */
-const ISOLATED = {
-  "Cross-Origin-Opener-Policy": "same-origin",
-  "Cross-Origin-Embedder-Policy": "require-corp",
-};
 
 const { values: flags } = parseArgs({
   options: { match: { type: "string", default: "" }, runs: { type: "string", default: "20" } },
@@ -43,14 +35,7 @@ async function measure({ source, passes = [], runs }) {
 
 async function inFreshPage(browser, model, runs) {
   const page = await browser.newPage();
-  await page.route("**/*", (route) => {
-    const { pathname } = new URL(route.request().url());
-    const content = pathname.startsWith("/pkg/")
-      ? { path: join(ROOT, pathname) }
-      : { contentType: "text/html", body: "" };
-    return route.fulfill({ ...content, headers: ISOLATED });
-  });
-  await page.goto(ORIGIN);
+  await openPackagePage(page);
   const result = await page.evaluate(measure, { ...model, runs });
   await page.close();
   return result;

@@ -199,6 +199,7 @@ function attention() {
 /** Each gives `{ source, macs, passes? }`. */
 export const MODELS = {
   "conv 3x3, 64 to 64 at 56": () => layer(64, 56, 64),
+  "conv 3x3, 128 to 128 at 28": () => layer(128, 28, 128),
   "conv 3x3, 512 to 512 at 7": () => layer(512, 7, 512),
   "conv 3x3 stride 2, 64 to 128 at 56": () => layer(64, 56, 128, { stride: 2 }),
   "conv 3x3 dilation 2, 128 at 28": () => layer(128, 28, 128, { dilation: 2 }),

@@ -102,3 +102,25 @@ impl Program {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    #[test]
+    fn loads_again_only_if_the_plan_is_too_large() {
+        let loads_for = |size: usize| {
+            let source = format!("def @main(%x: Tensor[({size}), int8]) {{ %0 = %x + %x; (%0 * %x, %0) }}");
+            let loads = Cell::new(0);
+            let load = || {
+                loads.set(loads.get() + 1);
+                Loaded::read(Document::new(source.clone()))
+            };
+            assert_eq!(Program::new(&load, Backend::Simd).unwrap().inputs()[0].shape, [Some(size as u64)]);
+            loads.get()
+        };
+        assert_eq!([loads_for(100), loads_for(500_000_000)], [1, 2]);
+    }
+}

@@ -86,7 +86,6 @@ fn decode_array(source: &JsString, digits: Range<u32>) -> Option<Tensor> {
     // A short head before the end had white space or padding in it.
     (written == head.len() || middle == digits.end).then_some(())?;
     let rest = middle..digits.end;
-    read_array_from(&head[..written], rest.len() / 4 * 3, &|bytes| {
-        decode(bytes, rest.clone()) == Some(bytes.len())
-    })
+    let fill = |bytes: &mut [u8]| (decode(bytes, rest.clone())? == bytes.len()).then_some(());
+    read_array_from(&head[..written], rest.len() / 4 * 3, &fill)
 }

@@ -1,39 +1,35 @@
 /** The library in a browser, which decodes the base64 of `#[metadata]` itself. */
-import { fileURLToPath } from "node:url";
 import { expect, type Page, test } from "@playwright/test";
 import { load } from "../../pkg/index.js";
+import { openPackagePage } from "../../scripts/package-page.mjs";
 
 const SOURCE = `def @main(%at: Tensor[(2), int32]) {
   (take(arange(10, 15, 1, dtype="int32"), %at), multiply(arange(1f, 4f, 1f, dtype="float32"), 0.5f))
 }`;
 
-/** The outputs or the error, and how many arrays the browser decoded. */
-async function runInBrowser(page: Page, source: string) {
-  // No server listens there: Playwright answers for it.
-  await page.route("http://localhost/**", (route) => {
-    const { pathname } = new URL(route.request().url());
-    if (pathname === "/") return route.fulfill({ contentType: "text/html", body: "" });
-    return route.fulfill({ path: fileURLToPath(new URL(`../../pkg${pathname}`, import.meta.url)) });
-  });
-  await page.goto("http://localhost/");
-  return page.evaluate(async (source) => {
-    const decode = Uint8Array.prototype.setFromBase64;
-    let decoded = 0;
-    Uint8Array.prototype.setFromBase64 = function (text) {
-      const result = decode.call(this, text);
-      decoded++;
-      return result;
-    };
-    const relay = await (await import(`${location.origin}/entry.js`)).load();
-    try {
-      const outputs = relay
-        .prepare(source)
-        .run({ at: { dtype: "int32", shape: [2], data: Int32Array.of(4, 1) } });
-      return { decoded, result: outputs.map(({ data }) => [...data]) };
-    } catch (error) {
-      return { decoded, result: error.message };
-    }
-  }, source);
+/** What `use` gives or throws, and whether the source's arrays all went through the browser's decoder. */
+async function inBrowser(page: Page, source: string, use: "run" | "optimize" = "run") {
+  await openPackagePage(page);
+  return page.evaluate(
+    async ([source, use]) => {
+      const { encodeInto } = TextEncoder.prototype;
+      let isDecodedByBrowser = true;
+      TextEncoder.prototype.encodeInto = function (text, bytes) {
+        isDecodedByBrowser &&= !text.includes("P6G0");
+        return encodeInto.call(this, text, bytes);
+      };
+      const relay = await (await import(`${location.origin}/pkg/entry.js`)).load();
+      const at = { dtype: "int32", shape: [2], data: Int32Array.of(4, 1) };
+      const outputs = (program) => program.run({ at }).map(({ data }) => [...data]);
+      try {
+        const result = use === "run" ? outputs(relay.prepare(source)) : relay.optimize(source);
+        return { isDecodedByBrowser, result };
+      } catch (error) {
+        return { isDecodedByBrowser, result: error.message };
+      }
+    },
+    [source, use],
+  );
 }
 
 const relay = await load();
@@ -45,8 +41,18 @@ const OUTPUTS = [
 
 test("has the browser decode a table as TVM prints it", async ({ page }) => {
   for (const text of [model, model.replaceAll("\n", "\r\n"), `// größe 😀\n${model}`]) {
-    expect(await runInBrowser(page, text)).toEqual({ decoded: 2, result: OUTPUTS });
+    expect(await inBrowser(page, text)).toEqual({ isDecodedByBrowser: true, result: OUTPUTS });
   }
+});
+
+test("decodes arrays of every length around the end of the first piece", async ({ page }) => {
+  const sizes = [0, 1, 2, 3, 246, 247, 248, 249, 250, 251, 252, 253, 254, 5000];
+  const arrays = sizes.map((size) => `cast(arange(0, ${size}, 1, dtype="int32"), dtype="int8")`);
+  arrays.push('cast(arange(-200, 200, 1, dtype="int32"), dtype="bool")');
+  arrays.push(`ones(shape=[${Array(31).fill(1)}, 9], dtype="float64")`);
+  const text = relay.optimize(`def @main() { (${arrays.join(", ")}) }`, ["FoldConstant"]);
+  expect(text).not.toContain("arange");
+  expect(await inBrowser(page, text, "optimize")).toEqual({ isDecodedByBrowser: true, result: text });
 });
 
 test("reads any other table as text", async ({ page }) => {
@@ -55,7 +61,7 @@ test("reads any other table as text", async ({ page }) => {
   const other = relay.optimize(SOURCE.replace("10, 15", "20, 25"), ["FoldConstant"]);
   const afterStrayTable = `${other.slice(other.indexOf("#[metadata]"))}\n${model}`;
   for (const text of [quoted, escaped, afterStrayTable, `${model}\n${other}`]) {
-    expect((await runInBrowser(page, text)).result).toEqual(OUTPUTS);
+    expect(await inBrowser(page, text)).toEqual({ isDecodedByBrowser: false, result: OUTPUTS });
   }
 });
 
@@ -65,7 +71,7 @@ test("reports a damaged table as Node does", async ({ page }) => {
     model.replace('"P6G0', '"AAAA'),
     model.slice(0, -70),
   ]) {
-    const { result } = await runInBrowser(page, text);
+    const { result } = await inBrowser(page, text);
     expect(typeof result).toBe("string");
     expect(() => relay.prepare(text)).toThrow(result);
   }

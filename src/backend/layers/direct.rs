@@ -5,6 +5,7 @@ use super::sliding::list_for;
 use super::{BLOCK_BYTES, Conv, Layer, Slide};
 use crate::backend::kernels::depthwise::{self, Row, SLIDING_PANEL, SLIDING_POSITIONS};
 use crate::backend::kernels::matmul::{PANEL, STEP, TILE, multiply};
+use crate::backend::kernels::pack::steps_of_3x3;
 use crate::backend::kernels::{Offsets, Windows};
 use crate::backend::memory::{Buffer, Grid, Storage, checked_bytes};
 use crate::backend::program::Sink;
@@ -13,6 +14,7 @@ use crate::diagnostic::Result;
 /// Weights beyond this size do not stay in the second-level cache, so each pass over them must serve more pixels.
 const CACHED_WEIGHTS: usize = 192 << 10;
 
+#[inline(never)]
 pub fn prepare(conv: &Conv, input: &Grid, packer: &mut Packer) -> Result<Box<dyn Layer>> {
     let is_depthwise = conv.groups > 1 && conv.groups == input.channels && conv.groups == conv.channels;
     let [down, across] = conv.sliding.slides;
@@ -69,18 +71,22 @@ impl Panels {
                 tap / joined * (4 * steps / size) + tap % joined * span + skipped + channel
             })
         };
-        let (mut skipped, mut places) = (0, places_for(0)?);
-        for number in 0..conv.sets * conv.channels {
-            let (set, channel) = (number / conv.channels, number % conv.channels);
-            let skip = first_input(channel) - inputs[channel / PANEL];
-            if skip != skipped {
-                (skipped, places) = (skip, places_for(skip)?);
+        if taps == 9 && input.storage == Storage::I16 && conv.groups == 1 && span.is_multiple_of(2) {
+            pack_nine_taps(packer, span / 2, inputs.len(), &mut weights)?;
+        } else {
+            let (mut skipped, mut places) = (0, places_for(0)?);
+            for number in 0..conv.sets * conv.channels {
+                let (set, channel) = (number / conv.channels, number % conv.channels);
+                let skip = first_input(channel) - inputs[channel / PANEL];
+                if skip != skipped {
+                    (skipped, places) = (skip, places_for(skip)?);
+                }
+                packer.pack(
+                    number,
+                    &places,
+                    &mut weights[(set * inputs.len() + channel / PANEL) * panel_bytes..],
+                );
             }
-            packer.pack(
-                number,
-                &places,
-                &mut weights[(set * inputs.len() + channel / PANEL) * panel_bytes..],
-            );
         }
         let float = input.storage == Storage::F32;
         Ok(Panels {
@@ -128,6 +134,17 @@ impl Panels {
         let least = if self.inputs.len() * self.panel_bytes > CACHED_WEIGHTS { 16 * TILE } else { 4 * TILE };
         (BLOCK_BYTES / (4 * self.channels)).next_multiple_of(TILE).max(least).min(self.starts.count())
     }
+}
+
+/// The commonest large filters, a vector at a time.
+fn pack_nine_taps(packer: &Packer, pairs: usize, panels: usize, weights: &mut [u8]) -> Result<()> {
+    let steps_bytes = 9 * pairs * STEP;
+    let mut filters = Buffer::zeroed(steps_bytes)?;
+    for (number, panel) in weights.chunks_exact_mut(STEP + steps_bytes).take(panels).enumerate() {
+        panel[..STEP].copy_from_slice(&packer.panel_filters(number, &mut filters));
+        steps_of_3x3(pairs, steps_bytes / PANEL, &filters, &mut panel[STEP..]);
+    }
+    Ok(())
 }
 
 fn pack_depthwise(conv: &Conv, packer: &mut Packer, places: &Places, panel_bytes: usize) -> Result<Buffer> {

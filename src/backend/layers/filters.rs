@@ -103,9 +103,21 @@ impl<'a> Packer<'a> {
 
     /// Writes a filter, and gives what its sums start from. That makes up for the data's zero point, so that the
     /// kernels can multiply the data as it is.
-    pub fn filter(&self, number: usize, out: &mut [u8]) -> [u8; 4] {
+    fn filter(&self, number: usize, out: &mut [u8]) -> [u8; 4] {
         let correction = self.read(number, out).plain.wrapping_mul(self.conv.data_zero);
         self.bias[number % self.bias.len()].wrapping_sub(correction).to_le_bytes()
+    }
+
+    /// Writes a panel's `i16` filters one after another, with zeros for lanes past the last channel. Gives the first step.
+    pub fn panel_filters(&self, panel: usize, out: &mut [u8]) -> [u8; STEP] {
+        let mut starts = [[0; 4]; PANEL];
+        for (lane, filter) in out.chunks_exact_mut(2 * self.depth).take(PANEL).enumerate() {
+            match panel * PANEL + lane {
+                channel if channel < self.conv.channels => starts[lane] = self.filter(channel, filter),
+                _ => filter.fill(0),
+            }
+        }
+        bytemuck::cast(starts)
     }
 
     /// Puts a filter in its lane of `panel`.

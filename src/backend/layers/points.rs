@@ -50,6 +50,7 @@ enum Form {
 
 impl Weights {
     /// Also gives what the sums of each channel start from. With `keep_taps`, each run makes the points anew.
+    #[inline(never)]
     pub fn pack(
         conv: &Conv,
         inputs: usize,
@@ -69,9 +70,7 @@ impl Weights {
         let (mut filters, mut taps) = (Buffer::zeroed(9 * tap_bytes)?, Buffer::zeroed(9 * tap_bytes)?);
         let (mut work, mut starts) = (Buffer::zeroed(WORK_BYTES)?, Vec::new());
         for panel in 0..panels {
-            for lane in 0..PANEL {
-                starts.extend(packer.filter(panel * PANEL + lane, &mut filters[lane * filter_bytes..]));
-            }
+            starts.extend(packer.panel_filters(panel, &mut filters));
             for (at, len) in chunks(tap_bytes) {
                 steps_of_3x3(len / STEP, filter_bytes, &filters[9 * at / PANEL..], &mut taps[9 * at..]);
             }

@@ -61,12 +61,12 @@ const CACHED_CHANNELS: u64 = 128 * 128;
 const MODEST_CHANNELS: u64 = 256 * 256;
 
 /// The inputs of so many tiles stay in the second-level cache while one panel after another passes by.
-const FEW_TILES: usize = 8 * TILE;
+const FEW_TILES: usize = 16 * TILE;
 
 /// Points take up to eight times the bytes of taps. Where they would serve few tiles, making them anew in each run
 /// is no slower than fetching them, and spares most of a model's memory and of the time to prepare it.
 fn keeps_taps(conv: &Conv, input: &Grid, tiles: usize) -> bool {
-    tiles <= FEW_TILES && input.channels as u64 * conv.channels as u64 > CACHED_CHANNELS
+    tiles <= FEW_TILES && input.channels as u64 * conv.channels as u64 >= CACHED_CHANNELS
 }
 
 /// A rough cost, measured on x86: products, transforms, and fetching the weights from memory.

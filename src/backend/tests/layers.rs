@@ -180,7 +180,7 @@ tests! {
 
     fn winograd_is_exact_where_each_run_transforms_the_weights() {
         let kernels = for_cases(8, |case| {
-            let (inputs, outputs) = case.pick(&[(136, 128), (128, 128), (40, 416), (264, 64)]);
+            let (inputs, outputs) = case.pick(&[(120, 128), (128, 128), (40, 416), (264, 64)]);
             let shapes = Shapes { inputs, outputs, ..Shapes::three_by_three(case) };
             quantized_conv(case, shapes)
         });
@@ -188,7 +188,7 @@ tests! {
     }
 
     fn winograd_is_exact_with_taps_of_either_width_and_with_one_tile_too_many() {
-        for (images, dtype) in [(8, UInt8), (32, Int8), (33, Int8)] {
+        for (images, dtype) in [(8, UInt8), (64, Int8), (65, Int8)] {
             let mut case = Case::new(0);
             let (data, weights) = (case.input(Int8, &[images, 136, 4, 4]), case.weights(dtype, &[128, 136, 3, 3]));
             let kernels = case.check(&format!(r#"nn.conv2d({data}, {weights}, out_dtype="int32")"#));

@@ -40,9 +40,9 @@ pub fn read_array(bytes: &[u8]) -> Result<Tensor> {
     next_array(&mut Cursor::new(bytes))
 }
 
-/// An array that starts with `head`. `fill` writes what is left, which is `most` bytes at most, and says whether it
-/// had just so many. For the cause of a failure, use `read_array`.
-pub fn read_array_from(head: &[u8], most: usize, fill: &dyn Fn(&mut [u8]) -> bool) -> Option<Tensor> {
+/// An array that starts with `head`. `fill` writes what is left, which is `most` bytes at most, and fails unless it
+/// has just so many. For the cause of a failure, use `read_array`.
+pub fn read_array_from(head: &[u8], most: usize, fill: &dyn Fn(&mut [u8]) -> Option<()>) -> Option<Tensor> {
     let mut cursor = Cursor::new(head);
     let (dtype, shape) = next_type(&mut cursor).ok()?;
     let (size, first) = (saturate(cursor.int(8).ok()?), cursor.rest());
@@ -51,7 +51,7 @@ pub fn read_array_from(head: &[u8], most: usize, fill: &dyn Fn(&mut [u8]) -> boo
     let mut is_filled = false;
     let tensor = Tensor::build(dtype, &shape, |bytes: &mut [u8]| {
         bytes[..first.len()].copy_from_slice(first);
-        is_filled = fill(&mut bytes[first.len()..]);
+        is_filled = fill(&mut bytes[first.len()..]).is_some();
         if dtype == DType::Bool {
             bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
         }

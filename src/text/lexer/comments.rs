@@ -22,6 +22,7 @@ impl Lexer<'_> {
         }
     }
 
+    #[inline(never)]
     fn comment_len(&mut self, before: &mut Token) -> usize {
         let rest = self.rest();
         let opener = OPENERS.into_iter().find(|opener| rest.starts_with(opener)).unwrap_or_default();
@@ -72,6 +73,7 @@ fn nested_len(text: &str) -> usize {
 }
 
 /// A type comment whose end cannot be trusted reaches as far as its type, its span and any remains of `*/`.
+#[inline(never)]
 fn damaged_len(body: &str) -> usize {
     let mut rest = body.strip_prefix("ty=").map_or(body, after_type);
     if let Some(span) = rest.trim_start().strip_prefix("span=") {

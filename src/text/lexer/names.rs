@@ -37,6 +37,7 @@ pub(super) struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
+    #[inline(never)]
     pub fn observe(&mut self, kind: Kind, text: &'a str) {
         self.after_keyword = kind == Kind::Word && matches!(text, "let" | "free_var");
         match kind {
@@ -56,6 +57,7 @@ impl<'a> Names<'a> {
     }
 
     /// The length of the variable's name that `text` starts with.
+    #[inline(never)]
     pub fn local_len(&self, text: &str) -> usize {
         let plain = prefix_len(text, is_name_char);
         let ends_run =

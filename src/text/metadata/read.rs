@@ -110,6 +110,7 @@ impl<'a> Table<'a> {
     }
 
     /// The attributes of `op` that `meta[key][index]` holds.
+    #[inline(never)]
     pub fn attrs(&self, op: &OpDef, key: &str, index: usize) -> Result<Attrs> {
         let node = self.node(self.entry(key, index)?)?;
         let read = |attr: &AttrDef| {

@@ -35,7 +35,9 @@ impl<'a> Parser<'a> {
         while self.has_item(b')', self.at == first)? {
             if self.at_keyword() {
                 found.keywords.push(self.keyword()?);
-            } else if self.word() == "meta" && self.text_at(self.at + 2).to_lowercase().contains("attrs") {
+            } else if self.word() == "meta"
+                && self.text_at(self.at + 2).to_ascii_lowercase().contains("attrs")
+            {
                 found.table_attrs = Some(self.meta_reference()?);
             } else {
                 found.args.push(self.item()?);

@@ -102,6 +102,7 @@ impl<'a> Parser<'a> {
         Ok(Some(op))
     }
 
+    #[inline(never)]
     fn modernize_arguments(&mut self, op: &OpDef, found: &mut Arguments, first: usize) -> Result<bool> {
         let is_repeated =
             ONCE_ARGUMENTS.iter().any(|&(name, attr)| name == op.name && found.get(attr).is_some());
@@ -176,6 +177,7 @@ fn modernize_keyword<'a>(op: &OpDef, keyword: Keyword<'a>, modern: &mut Vec<Keyw
 }
 
 /// Methods were once in capitals, and resizing had `bilinear` for `linear`.
+#[inline(never)]
 fn modern_method(op: &OpDef, value: &AttrValue) -> Option<String> {
     let old = value.as_str()?;
     let lower = old.to_lowercase();

@@ -29,6 +29,7 @@ impl Parser<'_> {
     }
 
     /// All attributes of a call that has only `meta[relay.attrs.…][n]`, if the result's type settles them.
+    #[inline(never)]
     pub(super) fn recover_attrs(&mut self, op: &OpDef, first: usize) -> Option<Attrs> {
         let guessed = match op.name {
             "annotation.compiler_begin" | "annotation.compiler_end" => Some(("compiler", "unknown")),
