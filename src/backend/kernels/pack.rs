@@ -125,6 +125,40 @@ pub fn steps_of_3x3(pairs: usize, filter_bytes: usize, filters: &[u8], steps: &m
     }
 }
 
+/// The rows that `transpose_bytes` takes at a time, and the fewest columns.
+pub const TRANSPOSED: [usize; 2] = [16, 8];
+
+/// Takes `columns` bytes from each start in `rows`, and writes each column's bytes together, `pitch` apart.
+#[inline(never)]
+pub fn transpose_bytes(from: &[u8], rows: &[usize], columns: usize, to: &mut [u8], pitch: usize) {
+    let [height, width] = TRANSPOSED;
+    assert!(rows.len() == height && columns >= width);
+    rows.iter().for_each(|&row| check_runs(from, 2, row, columns));
+    check_runs(to, columns, pitch, height);
+    for first in (0..columns).step_by(width) {
+        // The last columns may overlap those before them.
+        let first = first.min(columns - width);
+        // SAFETY: the checks above cover every column of every row, on both sides.
+        unsafe {
+            let (from, to) = (from.as_ptr().add(first), to.as_mut_ptr().add(first * pitch));
+            let (mut early, mut late) = ([i32x4_splat(0); 4], [i32x4_splat(0); 4]);
+            unrolled!(QUAD in [0, 1, 2, 3] {
+                let mut pairs = [i32x4_splat(0); 2];
+                unrolled!(ROW in [0, 1, 2, 3] {
+                    let bytes = i16x8_extend_low_u8x16(v128_load64_zero(from.add(rows[4 * QUAD + ROW]).cast()));
+                    pairs[ROW / 2] = v128_or(pairs[ROW / 2], i16x8_shl(bytes, [0, 8][ROW % 2]));
+                });
+                (early[QUAD], late[QUAD]) = (zip_low(pairs[0], pairs[1]), zip_high(pairs[0], pairs[1]));
+            });
+            let (early, late) = (transposed(early), transposed(late));
+            unrolled!(COLUMN in [0, 1, 2, 3] {
+                store(to, COLUMN * pitch, early[COLUMN]);
+                store(to, (COLUMN + 4) * pitch, late[COLUMN]);
+            });
+        }
+    }
+}
+
 #[inline(always)]
 fn transposed([a, b, c, d]: [v128; 4]) -> [v128; 4] {
     let (low, high) = (i32x4_shuffle::<0, 4, 1, 5>, i32x4_shuffle::<2, 6, 3, 7>);

@@ -7,7 +7,9 @@ use super::sliding::list_for;
 use crate::backend::graph::Range;
 use crate::backend::kernels::Offsets;
 use crate::backend::kernels::matmul::{PANEL, STEP};
-use crate::backend::kernels::pack::{Integer, Sums, centre, panel_offset, scatter};
+use crate::backend::kernels::pack::{
+    Integer, Sums, TRANSPOSED, centre, panel_offset, scatter, transpose_bytes,
+};
 use crate::backend::memory::{Buffer, Grid, Transfer, strides};
 use crate::diagnostic::Result;
 use crate::ops::nn::ConvGeometry;
@@ -38,10 +40,26 @@ impl Filters {
                 let steps = strides(weights.shape());
                 let (shape, steps): (Vec<_>, Vec<_>) =
                     axes.iter().map(|&axis| (weights.shape()[axis], steps[axis])).unzip();
-                let transfer = Transfer::gather(&shape, &steps, 0, weights.dtype().size());
-                Tensor::build(weights.dtype(), &shape, |out| transfer.copy(weights.bytes(), out))
+                Tensor::build(weights.dtype(), &shape, |out| gather(&weights, &shape, &steps, out))
             }
         }
+    }
+}
+
+/// Reads `weights` with `steps`, into a row-major tensor of `shape`. Bytes whose first axis was the last, as in
+/// `HWIO`, go a vector at a time.
+fn gather(weights: &Tensor, shape: &[usize], steps: &[usize], out: &mut [u8]) {
+    let ([height, width], depth) = (TRANSPOSED, weights.len() / shape[0]);
+    if weights.dtype().size() > 1 || steps[0] != 1 || depth < height || shape[0] < width {
+        return Transfer::gather(shape, steps, 0, weights.dtype().size()).copy(weights.bytes(), out);
+    }
+    let start = |row: usize| {
+        let axes = shape[1..].iter().zip(&steps[1..]).rev();
+        axes.fold((row, 0), |(rest, start), (size, step)| (rest / size, start + rest % size * step)).1
+    };
+    for first in (0..depth).step_by(height).map(|first| first.min(depth - height)) {
+        let rows: Vec<_> = (first..first + height).map(start).collect();
+        transpose_bytes(weights.bytes(), &rows, shape[0], &mut out[first..], depth);
     }
 }
 

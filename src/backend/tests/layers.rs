@@ -211,6 +211,15 @@ tests! {
         assert_eq!(uniform_conv(16, (Int16, -32768), (Int8, -128)), ["int convolution"]);
     }
 
+    fn weights_with_outputs_last_are_transposed_on_both_sides_of_a_vector() {
+        for (depth, units) in [(15, 8), (16, 7), (16, 8), (17, 9), (40, 23)] {
+            let mut case = Case::new(depth as u64);
+            let weights = Tensor::from_int_fn(Int8, &[depth, units], |index| index as i128 * 37).unwrap();
+            let (data, weights) = (case.input(UInt8, &[3, depth]), case.constant(weights));
+            case.check(&format!(r#"nn.matmul({data}, {weights}, units={units}, out_dtype="int32")"#));
+        }
+    }
+
     fn very_deep_sums_wrap() {
         for (data, weight) in [((UInt8, 255), (Int8, -128)), ((Int16, -32768), (Int16, -32768))] {
             let mut case = Case::new(0);
