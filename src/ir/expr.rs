@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::{Attrs, ExprId, Name, Type};
 use crate::tensor::Tensor;
 
@@ -58,10 +60,13 @@ pub struct Constant {
     pub stand_in: bool,
 }
 
+/// A few lie in the node itself: on a large graph, fetching them from elsewhere would be half of a walk.
+type Args = SmallVec<[ExprId; 4]>;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Call {
     pub callee: Callee,
-    pub args: Arc<[ExprId]>,
+    pub args: Args,
     pub attrs: Attrs,
 }
 
@@ -80,7 +85,7 @@ pub enum Callee {
 pub struct OpCall {
     pub id: ExprId,
     pub op: &'static str,
-    pub args: Arc<[ExprId]>,
+    pub args: Args,
     pub attrs: Attrs,
 }
 
@@ -154,7 +159,8 @@ impl Expr {
         match self {
             Expr::Var(_) | Expr::Global(_) | Expr::Constant(_) | Expr::Constructor(_) => Vec::new(),
             Expr::Call(Call { callee: Callee::Expr(callee), args, .. }) => [&[*callee], &**args].concat(),
-            Expr::Call(Call { args: children, .. }) | Expr::Tuple(children) => children.to_vec(),
+            Expr::Call(call) => call.args.to_vec(),
+            Expr::Tuple(fields) => fields.to_vec(),
             Expr::Field { tuple: child, .. } | Expr::RefCreate(child) | Expr::RefRead(child) => vec![*child],
             Expr::Let { var, value, body } => vec![*value, *var, *body],
             Expr::If { condition, then, otherwise } => vec![*condition, *then, *otherwise],

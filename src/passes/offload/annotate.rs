@@ -161,7 +161,8 @@ impl Annotator<'_> {
     /// `value` as something outside all regions uses it.
     fn close(&mut self, b: &mut Builder, value: ExprId) -> Result<ExprId> {
         let has_operands = match &b[value] {
-            Expr::Call(Call { args: operands, .. }) | Expr::Tuple(operands) => !operands.is_empty(),
+            Expr::Call(Call { args, .. }) => !args.is_empty(),
+            Expr::Tuple(fields) => !fields.is_empty(),
             Expr::Field { .. } | Expr::RefCreate(_) | Expr::RefRead(_) | Expr::RefWrite { .. } => true,
             _ => false,
         };

@@ -85,7 +85,8 @@ impl<'a> Parser<'a> {
         if has_fields || self.peek().is(b'(') && !self.peek().starts_line {
             return Ok(constructor);
         }
-        let call = Call { callee: Callee::Expr(constructor), args: [].into(), attrs: Attrs::default() };
+        let call =
+            Call { callee: Callee::Expr(constructor), args: Default::default(), attrs: Attrs::default() };
         self.add(Expr::Call(call), first)
     }
 
@@ -148,6 +149,8 @@ impl<'a> Parser<'a> {
     ) -> Result<ExprId> {
         match op.complete_attrs(given) {
             Ok(attrs) => {
+                let attrs = self.known_attrs.get(&attrs).cloned().unwrap_or(attrs);
+                self.known_attrs.insert(attrs.clone());
                 self.add(Expr::Call(Call { callee: Callee::Op(op.name), args: args.into(), attrs }), first)
             }
             Err(error) => self.placeholder(error, first),

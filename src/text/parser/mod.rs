@@ -21,7 +21,7 @@ use super::metadata::Table;
 use super::paste::Paste;
 use super::{MissingConstant, Parsed};
 use crate::diagnostic::{Diagnostic, Result, Severity, Span, error};
-use crate::ir::{Arena, Expr, ExprId, IdMap, Module, Name};
+use crate::ir::{Arena, Attrs, Expr, ExprId, IdMap, Module, Name};
 use crate::limits::NESTING;
 
 /// After so many errors, more would only be noise.
@@ -53,6 +53,8 @@ struct Parser<'a> {
     free_vars: Vec<ExprId>,
     /// The node of each `meta[relay.Constant][n]` so far.
     constants: BTreeMap<usize, ExprId>,
+    /// Calls with equal attributes share them, which keeps a large graph close together in memory.
+    known_attrs: FxHashSet<Attrs>,
     /// How deeply blocks nest under each node that has any.
     nesting: IdMap<usize>,
     /// The token after which a node has its type comment, if it has one.
@@ -90,6 +92,7 @@ pub fn parse(arena: &mut Arena, input: Input) -> Result<Parsed, Vec<Diagnostic>>
         scopes: scope::Scopes::default(),
         free_vars: Vec::new(),
         constants: BTreeMap::new(),
+        known_attrs: FxHashSet::default(),
         nesting: IdMap::default(),
         last_tokens: IdMap::default(),
         errors: Vec::new(),

@@ -215,7 +215,7 @@ impl Generator {
             }
             12 => {
                 let callee = Callee::Expr(self.add(Expr::Constructor("Leaf".into())));
-                Expr::Call(Call { callee, args: [].into(), attrs: Attrs::default() })
+                Expr::Call(Call { callee, args: Default::default(), attrs: Attrs::default() })
             }
             _ => Expr::Call(self.call(depth)),
         };

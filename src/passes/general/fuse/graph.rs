@@ -51,7 +51,8 @@ impl Graph {
     fn add(&mut self, b: &Builder, id: ExprId) {
         let (here, kind) = (self.nodes.len(), kind_of(b, id));
         let operands = match &b[id] {
-            Expr::Call(Call { args: operands, .. }) | Expr::Tuple(operands) => &**operands,
+            Expr::Call(Call { args, .. }) => &args[..],
+            Expr::Tuple(fields) => fields,
             _ => &[],
         };
         let passed_in = operands.iter().filter(|&&arg| matches!(b[arg], Expr::Var(_) | Expr::Field { .. }));
