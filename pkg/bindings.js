@@ -24,7 +24,10 @@ export async function download(url) {
   return response;
 }
 
-/** A fresh instance with its own memory. @param {WebAssembly.Module} module */
+/**
+ * A fresh instance with its own memory. The glue is set up while the module is still on its way.
+ * @param {WebAssembly.Module | Promise<WebAssembly.Module>} module
+ */
 export async function start(module) {
   const wasm = createBindings();
   /** @type {WebAssembly.Exports} */

@@ -26,5 +26,5 @@ export async function instantiate() {
     compiled = undefined;
     throw error;
   });
-  return (await start(await compiled)).wasm;
+  return (await start(compiled)).wasm;
 }

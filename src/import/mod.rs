@@ -22,13 +22,12 @@ use graph::Graph;
 use importer::Importer;
 
 /// Whether `source` is a graph. Of a text that holds Relay too, whichever comes first counts.
-pub fn is_torchscript(source: &str) -> bool {
+pub fn is_torchscript<'a>(source: &'a str) -> bool {
     // A graph starts early, and a Relay model can be large.
     const SEARCHED: usize = 1 << 16;
     let head = (0..=SEARCHED.min(source.len())).rev().find_map(|len| source.get(..len)).unwrap_or_default();
-    graph::find_start(head).is_some_and(|start| {
-        !["def @", "fn (%", "free_var %"].iter().any(|relay| head[..start].contains(relay))
-    })
+    let before = |head: &'a str, relay| head.split_once(relay).map_or(head, |(before, _)| before);
+    graph::find_start(["def @", "fn (%", "free_var %"].into_iter().fold(head, before)).is_some()
 }
 
 /// `params` are by the dotted path that `prim::GetAttr` reaches. Those that it lacks are `missing`, as

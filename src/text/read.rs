@@ -26,6 +26,12 @@ pub fn parse_with(
     decode::check_size(source.len()).map_err(at_start)?;
     let mut pasted = Paste::new(source);
     let tables = take_tables(source, arrays, &mut pasted);
+    // A sound program needs no repair, and what looks like damage may be inside its strings.
+    let outlines = outline::programs(pasted.text()).ok().filter(|found| is_one_program(pasted.text(), found));
+    let errors = match outlines.map(|outlines| read_program(arena, &pasted, outlines, program, &tables)) {
+        Some(Ok(parsed)) => return Ok(parsed),
+        other => other.and_then(Result::err),
+    };
     let mut repaired = pasted.clone();
     repair::repair(&mut repaired, |line| {
         outline::next_start(line, 0).map(|(at, start)| (at, start == Start::Definition))
@@ -34,14 +40,8 @@ pub fn parse_with(
         let outlines = outline::programs(paste.text()).map_err(at_start)?;
         read_program(arena, paste, outlines, program, &tables)
     };
-    // What looks like damage may be inside the strings of a sound program.
-    if repaired.text() != pasted.text()
-        && is_one_program(pasted.text())
-        && let Ok(parsed) = read(&pasted)
-    {
-        return Ok(parsed);
-    }
-    read(&repaired).or_else(|errors| {
+    let unchanged = errors.filter(|_| repaired.text() == pasted.text());
+    unchanged.map_or_else(|| read(&repaired), Err).or_else(|errors| {
         let length = repaired.text().len();
         repair::join_broken_lines(&mut repaired);
         if repaired.text().len() == length { Err(errors) } else { read(&repaired).or(Err(errors)) }
@@ -70,8 +70,8 @@ fn take_tables<'a>(
     tables
 }
 
-fn is_one_program(text: &str) -> bool {
-    matches!(outline::programs(text).as_deref(), Ok([only]) if !has_text_around(text, only))
+fn is_one_program(text: &str, outlines: &[Outline]) -> bool {
+    matches!(outlines, [only] if !has_text_around(text, only))
 }
 
 fn has_text_around(text: &str, outline: &Outline) -> bool {

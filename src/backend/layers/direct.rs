@@ -1,8 +1,10 @@
 //! Convolutions that multiply every weight by every input under it.
 
 use super::filters::{Packer, Places};
+use super::panels::PanelStore;
 use super::sliding::list_for;
 use super::{BLOCK_BYTES, Conv, Layer, Slide};
+use crate::backend::graph::Range;
 use crate::backend::kernels::depthwise::{self, Row, SLIDING_PANEL, SLIDING_POSITIONS};
 use crate::backend::kernels::matmul::{PANEL, STEP, TILE, multiply};
 use crate::backend::kernels::pack::steps_of_3x3;
@@ -10,9 +12,13 @@ use crate::backend::kernels::{Offsets, Windows};
 use crate::backend::memory::{Buffer, Grid, Storage, checked_bytes};
 use crate::backend::program::Sink;
 use crate::diagnostic::Result;
+use crate::tensor::DType;
 
 /// Weights beyond this size do not stay in the second-level cache, so each pass over them must serve more pixels.
 const CACHED_WEIGHTS: usize = 192 << 10;
+
+/// The pixels of such a pass. If they are all there is, widening bytes costs no more than fetching `i16`.
+const FEW_PIXELS: usize = 16 * TILE;
 
 #[inline(never)]
 pub fn prepare(conv: &Conv, input: &Grid, packer: &mut Packer) -> Result<Box<dyn Layer>> {
@@ -38,8 +44,7 @@ struct Panels {
     depthwise: bool,
     /// For each panel, where in a pixel its input starts.
     inputs: Vec<usize>,
-    weights: Buffer,
-    panel_bytes: usize,
+    weights: PanelStore,
     sets: usize,
     channels: usize,
 }
@@ -63,30 +68,40 @@ impl Panels {
         let mut offsets = list_for(&[runs.len(), steps])?;
         offsets.extend(runs.iter().flat_map(|run| (0..steps as u32).map(move |step| run + 4 * step)));
         let panel_bytes = STEP + checked_bytes(&[offsets.len(), STEP])?;
-        let mut weights = Buffer::zeroed(checked_bytes(&[conv.sets, inputs.len(), panel_bytes])?)?;
+        let starts = conv.sliding.starts(input)?;
+        let is_narrow = input.storage == Storage::I16
+            && conv.weight_range.is_within(Range::of(DType::Int8))
+            && starts.count() <= FEW_PIXELS
+            && inputs.len().saturating_mul(panel_bytes) > CACHED_WEIGHTS;
+        let mut weights = PanelStore::new(conv.sets * inputs.len(), panel_bytes, is_narrow)?;
 
-        let places_for = |skipped: usize| {
-            Places::new(conv.depth(input), size, &|index| {
-                let (channel, tap) = (index / taps, index % taps);
-                tap / joined * (4 * steps / size) + tap % joined * span + skipped + channel
-            })
-        };
         if taps == 9 && input.storage == Storage::I16 && conv.groups == 1 && span.is_multiple_of(2) {
-            pack_nine_taps(packer, span / 2, inputs.len(), &mut weights)?;
+            // The commonest large filters go a vector at a time.
+            let mut filters = Buffer::zeroed(panel_bytes)?;
+            weights.fill(&mut |number, panel| {
+                panel[..STEP].copy_from_slice(&packer.panel_filters(number, &mut filters));
+                steps_of_3x3(span / 2, 9 * 2 * span, &filters, &mut panel[STEP..]);
+                Ok(())
+            })?;
         } else {
+            let places_for = |skipped: usize| {
+                Places::new(conv.depth(input), size, &|index| {
+                    let (channel, tap) = (index / taps, index % taps);
+                    tap / joined * (4 * steps / size) + tap % joined * span + skipped + channel
+                })
+            };
             let (mut skipped, mut places) = (0, places_for(0)?);
-            for number in 0..conv.sets * conv.channels {
-                let (set, channel) = (number / conv.channels, number % conv.channels);
-                let skip = first_input(channel) - inputs[channel / PANEL];
-                if skip != skipped {
-                    (skipped, places) = (skip, places_for(skip)?);
+            weights.fill(&mut |number, panel| {
+                let (set, in_set) = (number / inputs.len(), number % inputs.len());
+                for channel in in_set * PANEL..conv.channels.min((in_set + 1) * PANEL) {
+                    let skip = first_input(channel) - inputs[in_set];
+                    if skip != skipped {
+                        (skipped, places) = (skip, places_for(skip)?);
+                    }
+                    packer.pack(set * conv.channels + channel, &places, panel);
                 }
-                packer.pack(
-                    number,
-                    &places,
-                    &mut weights[(set * inputs.len() + channel / PANEL) * panel_bytes..],
-                );
-            }
+                Ok(())
+            })?;
         }
         let float = input.storage == Storage::F32;
         Ok(Panels {
@@ -97,12 +112,11 @@ impl Panels {
                 (true, _) => "float convolution",
             },
             float,
-            starts: conv.sliding.starts(input)?,
+            starts,
             taps: Offsets::new(offsets),
             depthwise: false,
             inputs: inputs.iter().map(|channel| channel * size).collect(),
             weights,
-            panel_bytes,
             sets: conv.sets,
             channels: conv.channels,
         })
@@ -123,7 +137,6 @@ impl Panels {
             depthwise: true,
             inputs: (0..conv.channels).step_by(PANEL).map(|channel| channel * size).collect(),
             weights: pack_depthwise(conv, packer, &places, panel_bytes)?,
-            panel_bytes,
             sets: 1,
             channels: conv.channels,
         })
@@ -131,27 +144,24 @@ impl Panels {
 
     /// Pixels at a time.
     fn block(&self) -> usize {
-        let least = if self.inputs.len() * self.panel_bytes > CACHED_WEIGHTS { 16 * TILE } else { 4 * TILE };
+        let least =
+            if self.inputs.len() * self.weights.panel_bytes > CACHED_WEIGHTS { FEW_PIXELS } else { 4 * TILE };
         (BLOCK_BYTES / (4 * self.channels)).next_multiple_of(TILE).max(least).min(self.starts.count())
     }
 }
 
-/// The commonest large filters, a vector at a time.
-fn pack_nine_taps(packer: &Packer, pairs: usize, panels: usize, weights: &mut [u8]) -> Result<()> {
-    let steps_bytes = 9 * pairs * STEP;
-    let mut filters = Buffer::zeroed(steps_bytes)?;
-    for (number, panel) in weights.chunks_exact_mut(STEP + steps_bytes).take(panels).enumerate() {
-        panel[..STEP].copy_from_slice(&packer.panel_filters(number, &mut filters));
-        steps_of_3x3(pairs, steps_bytes / PANEL, &filters, &mut panel[STEP..]);
-    }
-    Ok(())
-}
-
-fn pack_depthwise(conv: &Conv, packer: &mut Packer, places: &Places, panel_bytes: usize) -> Result<Buffer> {
-    let mut weights = Buffer::zeroed(checked_bytes(&[conv.channels.div_ceil(PANEL), panel_bytes])?)?;
-    for channel in 0..conv.channels {
-        packer.pack(channel, places, &mut weights[channel / PANEL * panel_bytes..]);
-    }
+fn pack_depthwise(
+    conv: &Conv,
+    packer: &mut Packer,
+    places: &Places,
+    panel_bytes: usize,
+) -> Result<PanelStore> {
+    let mut weights = PanelStore::new(conv.channels.div_ceil(PANEL), panel_bytes, false)?;
+    weights.fill(&mut |number, panel| {
+        (number * PANEL..conv.channels.min((number + 1) * PANEL))
+            .for_each(|channel| packer.pack(channel, places, panel));
+        Ok(())
+    })?;
     Ok(weights)
 }
 
@@ -161,20 +171,22 @@ impl Layer for Panels {
     }
 
     fn scratch_bytes(&self) -> usize {
-        self.block().saturating_mul(4 * self.channels)
+        self.block().saturating_mul(4 * self.channels).saturating_add(self.weights.room_bytes())
     }
 
     fn run(&self, input: &[u8], scratch: &mut [u8], sink: &mut Sink) {
         let (block, per_set, mut first) = (self.block(), self.starts.count() / self.sets, 0);
         // The last panel goes first if it spills into the first channels of the next pixel.
-        let (whole, together) = (self.channels / PANEL, self.inputs.last() == Some(&0));
+        let (whole, together) =
+            (self.channels / PANEL, self.inputs.last() == Some(&0) && !self.weights.is_narrow);
+        let (room, scratch) = scratch.split_at_mut(self.weights.room_bytes());
         while first < self.starts.count() {
             let set = first / per_set;
             let pixels = first..(first + block).min((set + 1) * per_set);
             let mut compute = |panel: usize, count: usize| {
                 let windows =
                     Windows::new(&input[self.inputs[panel]..], &self.starts, pixels.clone(), &self.taps);
-                let weights = &self.weights[(set * self.inputs.len() + panel) * self.panel_bytes..];
+                let weights = self.weights.starting_at(set * self.inputs.len() + panel, room);
                 let (out, stride) = (&mut scratch[panel * STEP..], 4 * self.channels);
                 if self.depthwise {
                     depthwise::any_window(self.float, windows, weights, out, stride);
@@ -200,7 +212,7 @@ impl Layer for Panels {
 struct Depthwise3x3 {
     input: Grid,
     slides: [Slide; 2],
-    weights: Buffer,
+    weights: PanelStore,
 }
 
 impl Depthwise3x3 {
@@ -236,7 +248,7 @@ impl Layer for Depthwise3x3 {
                 depthwise::slide(
                     Row { pixels, channels, skips, pitch },
                     &input[start..],
-                    &self.weights,
+                    self.weights.starting_at(0, &mut []),
                     scratch,
                 );
                 sink.write(pixels, scratch);

@@ -4,6 +4,7 @@
 mod conv;
 mod direct;
 mod filters;
+mod panels;
 mod points;
 mod pool;
 mod sliding;

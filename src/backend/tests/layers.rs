@@ -220,6 +220,19 @@ tests! {
         }
     }
 
+    fn large_weights_are_exact_as_bytes_and_with_one_pixel_too_many() {
+        for (rows, dtype) in [(1, Int8), (64, Int8), (65, Int8), (1, UInt8)] {
+            let mut case = Case::new(rows as u64);
+            let (data, weights) = (case.input(UInt8, &[rows, 1001]), case.weights(dtype, &[101, 1001]));
+            case.check(&format!(r#"nn.dense({data}, {weights}, units=101, out_dtype="int32")"#));
+        }
+        for (groups, inputs) in [(1, 130), (1, 131), (3, 140)] {
+            let mut case = Case::new(inputs as u64);
+            let (data, weights) = (case.input(Int8, &[1, groups * inputs, 4, 3]), case.weights(Int8, &[93, inputs, 3, 3]));
+            case.check(&format!(r#"nn.conv2d({data}, {weights}, groups={groups}, out_dtype="int32")"#));
+        }
+    }
+
     fn very_deep_sums_wrap() {
         for (data, weight) in [((UInt8, 255), (Int8, -128)), ((Int16, -32768), (Int16, -32768))] {
             let mut case = Case::new(0);
