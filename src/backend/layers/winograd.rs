@@ -64,7 +64,7 @@ const MODEST_CHANNELS: u64 = 256 * 256;
 const FEW_TILES: usize = 16 * TILE;
 
 /// Points take up to eight times the bytes of taps. Where they would serve few tiles, making them anew in each run
-/// is no slower than fetching them, and spares most of a model's memory and of the time to prepare it.
+/// is about as fast as fetching them, and spares most of a model's memory and of the time to prepare it.
 fn keeps_taps(conv: &Conv, input: &Grid, tiles: usize) -> bool {
     tiles <= FEW_TILES && input.channels as u64 * conv.channels as u64 >= CACHED_CHANNELS
 }
