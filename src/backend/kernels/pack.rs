@@ -1,7 +1,8 @@
 //! The loops that pack weights.
 //!
-//! They run once for a model, so they must not wait for the browser's optimising compiler. It is quick with a small function,
-//! and takes over at the next call: so each loop stays a function of its own, and is called for little at a time.
+//! They run once for a model, so they must not wait for the browser's optimising compiler. It is quick with a
+//! small function, and takes over at the next call: so each loop stays a function of its own, and is called for
+//! little at a time.
 
 use super::matmul::{PANEL, STEP};
 use super::simd::*;

@@ -5,7 +5,7 @@ use super::{Layer, Sliding, direct, winograd};
 use crate::backend::graph::Range;
 use crate::backend::memory::{Border, Grid};
 use crate::diagnostic::Result;
-use crate::tensor::Tensor;
+use crate::tensor::{DType, Tensor};
 
 /// The sum of `(data - data_zero) * (weight - weight zero)` over each window. For floats, the zeros are 0.
 pub struct Conv {
@@ -29,6 +29,11 @@ impl Conv {
     /// The number of products in each sum.
     pub fn depth(&self, input: &Grid) -> usize {
         input.channels / self.groups * self.sliding.taps()
+    }
+
+    /// Whether integer weights fit in `i8` once their zeros are taken off.
+    pub fn has_narrow_weights(&self) -> bool {
+        self.weight_range.is_within(Range::of(DType::Int8))
     }
 
     /// Enough for whichever algorithm the weights turn out to allow.

@@ -4,7 +4,6 @@ use super::filters::{Packer, Places};
 use super::panels::PanelStore;
 use super::sliding::list_for;
 use super::{BLOCK_BYTES, Conv, Layer, Slide};
-use crate::backend::graph::Range;
 use crate::backend::kernels::depthwise::{self, Row, SLIDING_PANEL, SLIDING_POSITIONS};
 use crate::backend::kernels::matmul::{PANEL, STEP, TILE, multiply};
 use crate::backend::kernels::pack::steps_of_3x3;
@@ -12,7 +11,6 @@ use crate::backend::kernels::{Offsets, Windows};
 use crate::backend::memory::{Buffer, Grid, Storage, checked_bytes};
 use crate::backend::program::Sink;
 use crate::diagnostic::Result;
-use crate::tensor::DType;
 
 /// Weights beyond this size do not stay in the second-level cache, so each pass over them must serve more pixels.
 const CACHED_WEIGHTS: usize = 192 << 10;
@@ -70,7 +68,7 @@ impl Panels {
         let panel_bytes = STEP + checked_bytes(&[offsets.len(), STEP])?;
         let starts = conv.sliding.starts(input)?;
         let is_narrow = input.storage == Storage::I16
-            && conv.weight_range.is_within(Range::of(DType::Int8))
+            && conv.has_narrow_weights()
             && starts.count() <= FEW_PIXELS
             && inputs.len().saturating_mul(panel_bytes) > CACHED_WEIGHTS;
         let mut weights = PanelStore::new(conv.sets * inputs.len(), panel_bytes, is_narrow)?;

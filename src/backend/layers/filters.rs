@@ -126,7 +126,8 @@ impl<'a> Packer<'a> {
         self.bias[number % self.bias.len()].wrapping_sub(correction).to_le_bytes()
     }
 
-    /// Writes a panel's `i16` filters one after another, with zeros for lanes past the last channel. Gives the first step.
+    /// Writes a panel's `i16` filters one after another, with zeros for lanes past the last channel. Gives the
+    /// first step.
     pub fn panel_filters(&self, panel: usize, out: &mut [u8]) -> [u8; STEP] {
         let mut starts = [[0; 4]; PANEL];
         for (lane, filter) in out.chunks_exact_mut(2 * self.depth).take(PANEL).enumerate() {

@@ -2,7 +2,6 @@
 
 use super::Conv;
 use super::filters::Packer;
-use crate::backend::graph::Range;
 use crate::backend::kernels::SLACK;
 use crate::backend::kernels::lanes::{Resize, resize};
 use crate::backend::kernels::matmul::{PANEL, STEP};
@@ -10,7 +9,6 @@ use crate::backend::kernels::pack::steps_of_3x3;
 use crate::backend::kernels::winograd::{Scheme, Spacing, Stage, Sweep, transform};
 use crate::backend::memory::{Buffer, checked_bytes};
 use crate::diagnostic::Result;
-use crate::tensor::DType;
 
 /// A panel's taps lie in chunks, each with so many bytes of every tap. One chunk's transform stays in the
 /// first-level cache.
@@ -61,7 +59,7 @@ impl Weights {
         let (panels, tap_bytes) = (conv.channels / PANEL, checked_bytes(&[inputs / 2, STEP])?);
         let form = match keep_taps {
             false => Form::Points,
-            true if conv.weight_range.is_within(Range::of(DType::Int8)) => Form::NarrowTaps,
+            true if conv.has_narrow_weights() => Form::NarrowTaps,
             true => Form::Taps,
         };
         let layout = Layout { schemes, panels, tap_bytes, form };

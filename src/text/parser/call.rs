@@ -149,8 +149,7 @@ impl<'a> Parser<'a> {
     ) -> Result<ExprId> {
         match op.complete_attrs(given) {
             Ok(attrs) => {
-                let attrs = self.known_attrs.get(&attrs).cloned().unwrap_or(attrs);
-                self.known_attrs.insert(attrs.clone());
+                let attrs = self.known_attrs.entry(attrs).or_insert_with_key(Attrs::clone).clone();
                 self.add(Expr::Call(Call { callee: Callee::Op(op.name), args: args.into(), attrs }), first)
             }
             Err(error) => self.placeholder(error, first),

@@ -54,7 +54,7 @@ struct Parser<'a> {
     /// The node of each `meta[relay.Constant][n]` so far.
     constants: BTreeMap<usize, ExprId>,
     /// Calls with equal attributes share them, which keeps a large graph close together in memory.
-    known_attrs: FxHashSet<Attrs>,
+    known_attrs: FxHashMap<Attrs, Attrs>,
     /// How deeply blocks nest under each node that has any.
     nesting: IdMap<usize>,
     /// The token after which a node has its type comment, if it has one.
@@ -92,7 +92,7 @@ pub fn parse(arena: &mut Arena, input: Input) -> Result<Parsed, Vec<Diagnostic>>
         scopes: scope::Scopes::default(),
         free_vars: Vec::new(),
         constants: BTreeMap::new(),
-        known_attrs: FxHashSet::default(),
+        known_attrs: FxHashMap::default(),
         nesting: IdMap::default(),
         last_tokens: IdMap::default(),
         errors: Vec::new(),
