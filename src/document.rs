@@ -18,6 +18,8 @@ pub struct Place {
 
 pub struct Document {
     text: String,
+    /// In the outline of a model, the line and the name of each node, in the order of the text.
+    nodes: Vec<(Span, String)>,
     /// Built on first use: most texts never need a position.
     index: OnceLock<Index>,
 }
@@ -54,7 +56,21 @@ impl Index {
 
 impl Document {
     pub fn new(text: String) -> Document {
-        Document { text, index: OnceLock::new() }
+        Document::with_nodes(text, Vec::new())
+    }
+
+    pub fn with_nodes(text: String, nodes: Vec<(Span, String)>) -> Document {
+        Document { text, nodes, index: OnceLock::new() }
+    }
+
+    pub fn node_span(&self, index: usize) -> Option<Span> {
+        self.nodes.get(index).map(|(span, _)| *span)
+    }
+
+    /// The name of the model's node that is at `span`.
+    pub fn node_name(&self, span: Span) -> Option<&str> {
+        let index = self.nodes.binary_search_by_key(&span.start, |(span, _)| span.start).ok()?;
+        Some(&self.nodes[index].1)
     }
 
     pub fn text(&self) -> &str {

@@ -17,9 +17,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Diagnostic, Result, Span};
+use crate::frontend::Setup;
 use crate::interp::{Engine, Interpreter};
 use crate::ir::Typed;
-use crate::passes::{PassCall, Pipeline, Setup};
+use crate::passes::PassCall;
+use crate::pipeline::Pipeline;
 use crate::text::{self, PrintOptions};
 
 const CASE: &str = "// case:";

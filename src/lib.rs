@@ -41,9 +41,11 @@ mod samples;
 
 mod rewrite;
 
-mod import;
+mod frontend;
 
 mod passes;
+
+mod pipeline;
 
 mod backend;
 

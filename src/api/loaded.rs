@@ -1,7 +1,9 @@
 use super::Error;
 use crate::diagnostic::{self, Diagnostic};
 use crate::document::Document;
-use crate::passes::{PassCall, Pipeline, Setup};
+use crate::frontend::Setup;
+use crate::passes::PassCall;
+use crate::pipeline::Pipeline;
 use crate::text::{self, PrintOptions};
 
 /// A program with the text that its messages point into.

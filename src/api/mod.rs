@@ -11,9 +11,9 @@ pub use program::{Backend, Input, Program};
 pub use tensor::Tensor;
 
 use crate::document::Document;
-use crate::import;
-use crate::ir::Arena;
-use crate::passes::{PassCall, Pipeline, Setup};
+use crate::frontend::Setup;
+use crate::passes::PassCall;
+use crate::pipeline::Pipeline;
 use crate::tensor::formats::NamedTensors;
 
 /// The typed module after `passes`, as TVM prints it, then `#[metadata]` if it has constants.
@@ -36,8 +36,9 @@ fn load(source: &str, passes: &[&str]) -> Result<Loaded, Error> {
 
 /// Relay text for a TorchScript graph, with `params` as constants.
 pub(crate) fn import_document(graph: Document, params: NamedTensors) -> Result<String, Error> {
-    let mut arena = Arena::default();
-    let parsed = import::import(&mut arena, graph.text(), &params.into_iter().collect());
-    let pipeline = parsed.and_then(|parsed| Pipeline::from_parsed(arena, parsed, &Setup::default()));
+    let weights =
+        params.into_iter().map(|(name, tensor)| (name, crate::samples::Data::Given(tensor))).collect();
+    let pipeline =
+        crate::frontend::load_torchscript(&graph, &Setup { weights, ..Setup::default() }).map(Pipeline::from);
     Loaded::new(graph, pipeline)?.print()
 }

@@ -7,8 +7,9 @@ use super::pairing::{Counterparts, by_position};
 use super::trace::{Trace, Tracer};
 use crate::diagnostic::Result;
 use crate::ir::{Expr, ExprId, IdMap, IdSet, Typed};
-use crate::passes::{Numerics, Pipeline};
-use crate::samples::Source;
+use crate::passes::Numerics;
+use crate::pipeline::Pipeline;
+use crate::samples::Data;
 use crate::tensor::{DType, Tensor};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -240,7 +241,7 @@ impl Compare {
         for (position, input) in inputs.list.iter_mut().enumerate() {
             let twins = &first.inputs.list;
             if let Some(twin) = twins.iter().find(|twin| twin.name == input.name).or(twins.get(position)) {
-                input.source = Source::Given(twin.source.tensor(&twin.ty)?);
+                input.data = Data::Given(twin.data.tensor(&twin.ty)?);
             }
         }
         let shared =

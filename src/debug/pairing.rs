@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::trace::Trace;
 use crate::ir::{Arena, ExprId, IdMap};
-use crate::passes::Stage;
+use crate::pipeline::Stage;
 
 #[derive(Default)]
 pub struct Counterparts {

@@ -2,11 +2,13 @@ use std::fmt::Write;
 
 use super::*;
 use crate::diagnostic::Result;
+use crate::frontend::Setup;
 use crate::interp::{Engine, Interpreter};
 use crate::ir::Module;
-use crate::passes::{PassCall, PassDef, Pipeline, Settings, Setup};
+use crate::passes::{PassCall, PassDef, Settings};
+use crate::pipeline::Pipeline;
 use crate::rewrite::{Builder, map_functions, transform};
-use crate::samples::Source;
+use crate::samples::Data;
 use crate::tensor::{DType, Tensor};
 
 /// Wrong on purpose.
@@ -43,7 +45,7 @@ fn verdicts(report: &Verification) -> Vec<Verdict> {
 
 fn given(dtype: DType, shape: &[usize], values: &[i64]) -> Setup {
     let tensor = Tensor::from_ints(dtype, shape, values).unwrap();
-    Setup { inputs: [("x".to_string(), Source::Given(tensor))].into(), ..Setup::default() }
+    Setup { inputs: [("x".to_string(), Data::Given(tensor))].into(), ..Setup::default() }
 }
 
 fn result(source: &str, setup: &Setup) -> String {

@@ -7,7 +7,8 @@ use super::findings::{Finding, findings};
 use super::pairing::by_provenance;
 use super::trace::{Trace, Tracer};
 use crate::diagnostic::{Result, Span};
-use crate::passes::{Numerics, Pipeline};
+use crate::passes::Numerics;
+use crate::pipeline::Pipeline;
 
 #[derive(Clone, Debug, Default)]
 pub struct Verification {

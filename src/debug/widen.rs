@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::{Finding, FindingKind};
+use crate::frontend::Setup;
 use crate::ir::{AttrValue, OpCall, Typed};
-use crate::passes::{Pipeline, Setup};
+use crate::pipeline::Pipeline;
 use crate::tensor::DType;
 
 #[derive(Clone, Debug)]

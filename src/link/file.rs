@@ -10,9 +10,9 @@ use serde_json::Value as Json;
 use super::{PassEntry, Repro, VERSION, check_version};
 use crate::api::Backend;
 use crate::diagnostic::{Result, ensure, error};
+use crate::frontend::Setup;
 use crate::limits::{PASSES, REPRO_BYTES, in_mib};
-use crate::passes::Setup;
-use crate::samples::{Sample, Source};
+use crate::samples::{Data, Sample};
 use crate::tensor::{DType, Tensor};
 
 const FORMAT: &str = "relay-playground-repro";
@@ -43,12 +43,12 @@ enum StoredData {
     Tensor { dtype: String, shape: Vec<usize>, base64: String },
 }
 
-fn store(sources: &BTreeMap<String, Source>) -> BTreeMap<String, StoredData> {
-    let data = |source: &Source| match source {
-        &Source::Sample(Sample { seed, low, high, any_size }) => {
+fn store(sources: &BTreeMap<String, Data>) -> BTreeMap<String, StoredData> {
+    let data = |source: &Data| match source {
+        &Data::Sample(Sample { seed, low, high, any_size }) => {
             StoredData::Uniform { seed, low, high, any_size }
         }
-        Source::Given(tensor) => StoredData::Tensor {
+        Data::Given(tensor) => StoredData::Tensor {
             dtype: tensor.dtype().name().into(),
             shape: tensor.shape().to_vec(),
             base64: STANDARD.encode(tensor.bytes()),
@@ -57,12 +57,12 @@ fn store(sources: &BTreeMap<String, Source>) -> BTreeMap<String, StoredData> {
     sources.iter().map(|(name, source)| (name.clone(), data(source))).collect()
 }
 
-fn restore(stored: BTreeMap<String, StoredData>) -> Result<BTreeMap<String, Source>> {
+fn restore(stored: BTreeMap<String, StoredData>) -> Result<BTreeMap<String, Data>> {
     let source = |data| match data {
         StoredData::Uniform { seed, low, high, any_size } => Ok(Sample { seed, low, high, any_size }.into()),
         StoredData::Tensor { dtype, shape, base64 } => {
             let bytes = STANDARD.decode(base64).map_err(|_| error!("the data is not base64"))?;
-            Tensor::from_bytes(DType::parse(&dtype)?, &shape, &bytes).map(Source::Given)
+            Tensor::from_bytes(DType::parse(&dtype)?, &shape, &bytes).map(Data::Given)
         }
     };
     let mut sources = BTreeMap::new();
@@ -87,8 +87,8 @@ fn check_passes(passes: &[PassEntry]) -> Result<()> {
 pub(super) fn least_size(repro: &Repro) -> usize {
     let data = repro.setup.inputs.values().chain(repro.setup.weights.values());
     data.fold(repro.source.len(), |size, source| match source {
-        Source::Given(tensor) => size.saturating_add(tensor.bytes().len() / 3 * 4),
-        Source::Sample(_) => size,
+        Data::Given(tensor) => size.saturating_add(tensor.bytes().len() / 3 * 4),
+        Data::Sample(_) => size,
     })
 }
 
@@ -138,6 +138,7 @@ pub(super) fn read_json(json: &[u8], subject: &str) -> Result<Repro> {
         program: stored.program,
         inputs: restore(stored.inputs).map_err(|cause| damaged(&cause))?,
         weights: restore(stored.weights).map_err(|cause| damaged(&cause))?,
+        ..Setup::default()
     };
     let backend = Backend::parse(&stored.backend).map_err(|cause| damaged(&cause))?;
     Ok(Repro { source: stored.source, setup, passes: stored.passes, backend, view: stored.view })

@@ -13,7 +13,9 @@ use serde_json::{Map, Value as Json};
 
 use crate::api::Backend;
 use crate::diagnostic::{Result, ensure};
-use crate::passes::{PassCall, Pipeline, Setup};
+use crate::frontend::Setup;
+use crate::passes::PassCall;
+use crate::pipeline::Pipeline;
 
 const VERSION: u64 = 1;
 
@@ -68,10 +70,8 @@ pub fn calls(entries: &[PassEntry]) -> Result<Vec<PassCall>> {
 pub fn pin(setup: &Setup, pipeline: &Pipeline) -> Setup {
     let mut pinned = setup.clone();
     pinned.inputs =
-        pipeline.inputs.list.iter().map(|input| (input.name.clone(), input.source.clone())).collect();
-    pinned
-        .weights
-        .extend(pipeline.stand_ins.iter().map(|weight| (weight.name.clone(), weight.source.clone())));
+        pipeline.inputs.list.iter().map(|input| (input.name.clone(), input.data.clone())).collect();
+    pinned.weights.extend(pipeline.stand_ins.iter().map(|weight| (weight.name.clone(), weight.data.clone())));
     pinned
 }
 

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::fuzz;
 use crate::limits::{LINK_BYTES, REPRO_BYTES};
-use crate::samples::{Sample, Source};
+use crate::samples::{Data, Sample};
 use crate::tensor::{DType, Tensor};
 
 fn fixture(name: &str) -> String {
@@ -82,7 +82,7 @@ fn refuses_what_passes_a_limit() {
     let noise =
         Sample::named("noise", 0.0, 255.0).tensor(&crate::ir::TensorType::new(DType::UInt8, [70_000.into()]));
     let mut repro = Repro::default();
-    repro.setup.inputs.insert("x".into(), Source::Given(noise.unwrap()));
+    repro.setup.inputs.insert("x".into(), Data::Given(noise.unwrap()));
     assert_eq!(
         refusal(write_link(&repro)),
         "this passes the link length limit of 60000 characters; save a repro file"
@@ -122,7 +122,7 @@ proptest! {
     fn ranges_and_data_come_back_bit_for_bit(seed: u32, low in -1e30..1e30, high in -1e-9..1e-9, bytes: [u8; 8]) {
         let mut repro = Repro::default();
         repro.setup.inputs.insert("x".into(), Sample { seed, low, high, any_size: 1 }.into());
-        repro.setup.inputs.insert("y".into(), Source::Given(Tensor::from_bytes(DType::Float32, &[2], &bytes).unwrap()));
+        repro.setup.inputs.insert("y".into(), Data::Given(Tensor::from_bytes(DType::Float32, &[2], &bytes).unwrap()));
         assert_eq!(read_link(&write_link(&repro).unwrap()).unwrap().setup.inputs, repro.setup.inputs);
     }
 

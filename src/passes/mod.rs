@@ -1,21 +1,27 @@
-//! The registry of passes, and the pipeline that applies them.
+//! The passes and their registry.
 
 mod call;
 mod def;
-mod general;
-mod load;
+mod fold_constant;
+mod fold_scale;
+mod forms;
+mod fuse;
+#[cfg(test)]
+mod inference_tests;
+mod layout;
+mod mixed_precision;
 mod offload;
-mod pipeline;
+mod post_training;
 mod python;
-mod quantize;
+mod qnn;
+mod simplify;
+mod spell_out;
 #[cfg(test)]
 pub mod testing;
 
 pub use call::PassCall;
 pub use def::{Numerics, OptionDef, OptionKind, PassDef, Settings};
-pub use load::{Setup, StandIn};
 pub use offload::{PRESETS, Preset};
-pub use pipeline::{Pipeline, Stage};
 
 use crate::diagnostic::{Result, error, suggestion};
 
@@ -25,15 +31,30 @@ pub struct Group {
     pub passes: &'static [PassDef],
 }
 
+// The pipeline infers types around every pass, so nothing is left to do.
+const INFER_TYPE: PassDef = PassDef::new("InferType", |_, module, _| Ok(module.clone()))
+    .summary("Infers the type of every expression. This happens before and after each pass anyway.");
+
 pub static GROUPS: &[Group] = &[
-    Group { title: "Basics", passes: general::PASSES },
-    Group { title: "Simplifying", passes: general::simplify::PASSES },
-    Group { title: "Inference, layout and precision", passes: general::layout::PASSES },
-    Group { title: "Quantized graphs", passes: quantize::qnn::PASSES },
-    Group { title: "Post-training quantization", passes: quantize::ptq::PASSES },
+    Group { title: "Basics", passes: &[INFER_TYPE, fold_constant::PASS] },
+    Group { title: "Simplifying", passes: simplify::PASSES },
+    Group {
+        title: "Inference, layout and precision",
+        passes: &[
+            spell_out::SIMPLIFY_INFERENCE,
+            spell_out::CANONICALIZE_OPS,
+            fold_scale::BOTH,
+            fold_scale::FORWARD,
+            fold_scale::BACKWARD,
+            layout::PASS,
+            mixed_precision::PASS,
+        ],
+    },
+    Group { title: "Quantized graphs", passes: qnn::PASSES },
+    Group { title: "Post-training quantization", passes: post_training::PASSES },
     Group { title: "Offload", passes: offload::PASSES },
-    Group { title: "Fusing", passes: general::fuse::PASSES },
-    Group { title: "Forms and functions", passes: general::forms::PASSES },
+    Group { title: "Fusing", passes: fuse::PASSES },
+    Group { title: "Forms and functions", passes: forms::PASSES },
 ];
 
 pub fn all() -> impl Iterator<Item = &'static PassDef> {

@@ -1,9 +1,11 @@
 //! What the tests of passes share.
 
-use super::{PassCall, Pipeline, Setup};
+use super::PassCall;
 use crate::debug::Difference;
+use crate::frontend::Setup;
 use crate::interp::{Engine, Interpreter};
 use crate::ir::{OpCall, post_order};
+use crate::pipeline::Pipeline;
 
 pub fn after(source: &str, passes: &[&str]) -> Pipeline {
     let mut pipeline =

@@ -17,7 +17,8 @@ use crate::diagnostic::Span;
 use crate::file_tests::assert_reads_back;
 use crate::interp::{Engine, Interpreter};
 use crate::passes::testing::after;
-use crate::passes::{self, PassCall, Pipeline, Stage};
+use crate::passes::{self, PassCall};
+use crate::pipeline::{Pipeline, Stage};
 use crate::rewrite::{FixAction, Remark, RemarkKind};
 use programs::{pick, random_program, single_programs};
 

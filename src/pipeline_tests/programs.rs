@@ -3,8 +3,9 @@
 use proptest::prelude::Rng;
 use proptest::test_runner::TestRng;
 
+use crate::frontend::Setup;
 use crate::ir::TensorType;
-use crate::passes::{Pipeline, Setup};
+use crate::pipeline::Pipeline;
 
 /// `$a` and `$b` are earlier values. `$t` is the type of `$a`, `$c` its channels and `$s` its shape. `<4, $c>` is a
 /// float constant of that shape, and `<4 int8>` one of another dtype. After ` => `, `$a` is the result so far. A

@@ -8,6 +8,7 @@ pub mod python_string;
 mod remark;
 pub mod rules;
 mod transform;
+pub mod vectors;
 mod words;
 
 pub use builder::Builder;

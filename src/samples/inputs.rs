@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::{Source, Uses};
+use super::{Data, Uses};
 use crate::diagnostic::{Result, ensure, error, suggestion};
 use crate::ir::{TensorType, Type, Typed};
 use crate::tensor::{Tensor, Value};
@@ -15,7 +15,7 @@ use crate::tensor::{Tensor, Value};
 pub struct Input {
     pub name: String,
     pub ty: TensorType,
-    pub source: Source,
+    pub data: Data,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -27,7 +27,7 @@ pub struct Inputs {
 
 impl Inputs {
     /// Takes each input from `chosen`, or else picks a sample that suits its use.
-    pub fn choose(typed: Typed, chosen: &BTreeMap<String, Source>) -> Inputs {
+    pub fn choose(typed: Typed, chosen: &BTreeMap<String, Data>) -> Inputs {
         let entry = typed.module.entry().ok().and_then(|entry| typed.arena.as_function(entry));
         let params = entry.map_or(&[][..], |function| &function.params);
         let uses = LazyCell::new(|| Uses::collect(typed, params.iter().copied().collect()));
@@ -48,13 +48,13 @@ impl Inputs {
     pub fn carried_to(&self, typed: Typed) -> Inputs {
         Inputs::choose(
             typed,
-            &self.list.iter().map(|input| (input.name.clone(), input.source.clone())).collect(),
+            &self.list.iter().map(|input| (input.name.clone(), input.data.clone())).collect(),
         )
     }
 
-    fn add(&mut self, name: String, ty: &Type, choose: &dyn Fn(&str, &TensorType) -> Source) {
+    fn add(&mut self, name: String, ty: &Type, choose: &dyn Fn(&str, &TensorType) -> Data) {
         match ty {
-            Type::Tensor(ty) => self.list.push(Input { source: choose(&name, ty), name, ty: ty.clone() }),
+            Type::Tensor(ty) => self.list.push(Input { data: choose(&name, ty), name, ty: ty.clone() }),
             Type::Tuple(fields) => {
                 for (index, field) in fields.iter().enumerate() {
                     self.add(format!("{name}.{index}"), field, choose);
@@ -73,8 +73,8 @@ impl Inputs {
     pub fn keep_samples(&mut self, given: &BTreeMap<String, Tensor>) {
         for input in self.list.iter_mut().filter(|input| !given.contains_key(&input.name)) {
             // The run reports a sample that cannot be drawn.
-            if let Ok(tensor) = input.source.tensor(&input.ty) {
-                input.source = Source::Given(tensor);
+            if let Ok(tensor) = input.data.tensor(&input.ty) {
+                input.data = Data::Given(tensor);
             }
         }
     }
@@ -87,8 +87,8 @@ impl Inputs {
             ensure!(by_name.contains_key(name.as_str()), "the program has no input `{name}`{}", nearest());
         }
         let mut tensors = self.list.iter().map(|input| {
-            let source = given.get(&input.name).cloned().map_or_else(|| input.source.clone(), Source::Given);
-            source.tensor(&input.ty).map_err(|cause| cause.about(format_args!("input `{}`", input.name)))
+            let data = given.get(&input.name).cloned().map_or_else(|| input.data.clone(), Data::Given);
+            data.tensor(&input.ty).map_err(|cause| cause.about(format_args!("input `{}`", input.name)))
         });
         self.params.iter().map(|(name, ty)| assemble(name, ty, &mut tensors)).collect()
     }

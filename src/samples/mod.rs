@@ -7,7 +7,7 @@ mod sample;
 mod uses;
 
 pub use inputs::{Input, Inputs};
-pub use sample::{Sample, Source};
+pub use sample::{Data, Sample};
 pub use uses::Uses;
 
 #[cfg(test)]

@@ -16,22 +16,22 @@ pub struct Sample {
 
 /// Where the data of an input or a weight comes from.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Source {
+pub enum Data {
     Sample(Sample),
     Given(Tensor),
 }
 
-impl From<Sample> for Source {
-    fn from(sample: Sample) -> Source {
-        Source::Sample(sample)
+impl From<Sample> for Data {
+    fn from(sample: Sample) -> Data {
+        Data::Sample(sample)
     }
 }
 
-impl Source {
+impl Data {
     pub fn tensor(&self, ty: &TensorType) -> Result<Tensor> {
         match self {
-            Source::Sample(sample) => sample.tensor(ty),
-            Source::Given(tensor) => {
+            Data::Sample(sample) => sample.tensor(ty),
+            Data::Given(tensor) => {
                 let given = TensorType::of(tensor);
                 ensure!(given.may_equal(ty), "expected {ty}, but the data is {given}");
                 Ok(tensor.clone())

@@ -1,7 +1,8 @@
 use std::fmt::Write;
 
+use crate::frontend::Setup;
 use crate::interp::{Engine, Interpreter};
-use crate::passes::{Pipeline, Setup};
+use crate::pipeline::Pipeline;
 use crate::tensor::Tensor;
 
 fn run(source: &str) -> Tensor {

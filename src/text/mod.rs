@@ -14,15 +14,13 @@ mod repair;
 
 pub use decode::{check_size, decode};
 pub use lexer::prefix_len;
-pub use metadata::DecodedArrays;
 pub use paste::Paste;
 pub use printer::{PrintOptions, print};
-pub use read::{parse, parse_with};
+pub use read::parse;
 pub use repair::repair;
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::{ExprId, Module};
-use crate::tensor::formats::NamedTensors;
 
 /// An attribute of `argmax` that TVM does not have, and that the call's type comment carries in print.
 const INDEX_DTYPE: &str = "index_dtype";
@@ -38,8 +36,6 @@ pub struct Parsed {
     pub module: Module,
     /// In order of their index.
     pub missing: Vec<MissingConstant>,
-    /// The parameters of an imported graph that are constants already.
-    pub given: NamedTensors,
     /// Notes on what was repaired, and warnings.
     pub diagnostics: Vec<Diagnostic>,
     /// Every program in the text.

@@ -1,7 +1,7 @@
 //! From a pasted text to a module: take out the tables, repair, find the programs, and parse one.
 
 use super::lexer::{Kind, Lexer, METADATA};
-use super::metadata::{DecodedArrays, Table};
+use super::metadata::Table;
 use super::outline::{self, Outline, Start};
 use super::paste::Paste;
 use super::{Parsed, decode, parser, prelude, repair};
@@ -13,19 +13,10 @@ type Tables<'a> = [(usize, Table<'a>)];
 
 /// Reads the `program`th program of `source`, counted from 0.
 pub fn parse(arena: &mut Arena, source: &str, program: usize) -> Result<Parsed, Vec<Diagnostic>> {
-    parse_with(arena, source, None, program)
-}
-
-pub fn parse_with(
-    arena: &mut Arena,
-    source: &str,
-    arrays: Option<&DecodedArrays>,
-    program: usize,
-) -> Result<Parsed, Vec<Diagnostic>> {
     let at_start = |error: Diagnostic| vec![error.at(Span::default())];
     decode::check_size(source.len()).map_err(at_start)?;
     let mut pasted = Paste::new(source);
-    let tables = take_tables(source, arrays, &mut pasted);
+    let tables = take_tables(source, &mut pasted);
     // A sound program needs no repair, and what looks like damage may be inside its strings.
     let outlines = outline::programs(pasted.text()).ok().filter(|found| is_one_program(pasted.text(), found));
     let errors = match outlines.map(|outlines| read_program(arena, &pasted, outlines, program, &tables)) {
@@ -49,18 +40,13 @@ pub fn parse_with(
 }
 
 /// Takes out the JSON, which is most of a real model, so that nothing else scans or copies it.
-fn take_tables<'a>(
-    source: &'a str,
-    arrays: Option<&'a DecodedArrays>,
-    paste: &mut Paste,
-) -> Vec<(usize, Table<'a>)> {
+fn take_tables<'a>(source: &'a str, paste: &mut Paste) -> Vec<(usize, Table<'a>)> {
     let mut tables = Vec::new();
     paste.rewrite(None, &mut |editor| {
         let mut from = 0;
         while let Some(at) = source[from..].find(METADATA).map(|at| from + at) {
             from = at + METADATA.len();
-            if let Ok((mut table, len)) = Table::read(&source[from..]) {
-                table.decoded = arrays.filter(|arrays| (from..from + len).contains(&arrays.at));
+            if let Ok((table, len)) = Table::read(&source[from..]) {
                 tables.push((at, table));
                 editor.replace(from..from + len, "");
                 from += len;

@@ -10,7 +10,7 @@ use crate::ir::{
     Call, Callee, Constant, Expr, ExprId, Function, IdMap, IdSet, Type, Typed, post_order_where, use_counts,
 };
 use crate::ops;
-use crate::passes::Pipeline;
+use crate::pipeline::Pipeline;
 
 #[derive(Default, Serialize, Tsify)]
 pub struct Graph {

@@ -6,7 +6,7 @@ use tsify::Tsify;
 use super::provenance::Transition;
 use crate::diagnostic::Result;
 use crate::ir::{Expr, ExprId, IdMap};
-use crate::passes::Pipeline;
+use crate::pipeline::Pipeline;
 use crate::text::{self, PrintOptions};
 
 /// Lines count from 0.

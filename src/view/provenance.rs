@@ -8,7 +8,7 @@ use serde::Serialize;
 use tsify::Tsify;
 
 use crate::ir::{Arena, ExprId, IdMap, IdSet, Step, post_order};
-use crate::passes::{Pipeline, Stage};
+use crate::pipeline::{Pipeline, Stage};
 
 /// The work of one pass: the stage that it read, and the one that it made.
 #[derive(Clone, Copy)]

@@ -1,6 +1,8 @@
 use super::*;
 use crate::diagnostic::Span;
-use crate::passes::{PassCall, Pipeline, Setup};
+use crate::frontend::Setup;
+use crate::passes::PassCall;
+use crate::pipeline::Pipeline;
 
 const SOURCE: &str = "def @main(%x: Tensor[(4, 4), float32]) {
   %0 = add(1f, 2f);

@@ -9,8 +9,7 @@ use wasm_bindgen::prelude::*;
 
 use super::convert::Literal;
 use crate::diagnostic::{Result, ensure, error};
-use crate::passes;
-use crate::samples::{self, Source};
+use crate::samples::{self, Data as Source};
 use crate::tensor::{self, DType, element_count, shape_text};
 
 #[derive(Serialize, Deserialize, Tsify)]
@@ -182,7 +181,7 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub fn new(setup: &passes::Setup) -> Result<Setup> {
+    pub fn new(setup: &crate::frontend::Setup) -> Result<Setup> {
         Ok(Setup {
             program: setup.program,
             inputs: Sources::new(&setup.inputs)?,
@@ -190,11 +189,12 @@ impl Setup {
         })
     }
 
-    pub fn read(self) -> Result<passes::Setup> {
-        Ok(passes::Setup {
+    pub fn read(self) -> Result<crate::frontend::Setup> {
+        Ok(crate::frontend::Setup {
             program: self.program,
             inputs: self.inputs.read()?,
             weights: self.weights.read()?,
+            ..Default::default()
         })
     }
 }

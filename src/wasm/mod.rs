@@ -2,7 +2,6 @@
 //!
 //! `public` is what the npm package exports. The rest serves the page and the command, and may change.
 
-mod arrays;
 mod convert;
 mod data;
 mod debug;

@@ -5,7 +5,6 @@ use serde::Serialize;
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
-use super::arrays::load_without_base64;
 use super::convert::{JsResult, from_js, list_to_js, to_js};
 use super::data::Tensor;
 use super::passes::{PassList, read_calls};
@@ -13,8 +12,9 @@ use super::session::Session;
 use super::source::document_from;
 use crate::api::{self, Backend, Loaded};
 use crate::diagnostic::Result;
-use crate::passes::{PassCall, Setup};
-use crate::samples::Source;
+use crate::frontend::Setup;
+use crate::passes::PassCall;
+use crate::samples::Data;
 use crate::tensor::formats::NamedTensors;
 
 #[wasm_bindgen]
@@ -23,10 +23,7 @@ pub fn optimize(source: &JsString, passes: Ts<PassList>) -> JsResult<String> {
 }
 
 fn load(source: &JsString, passes: &[PassCall]) -> std::result::Result<Loaded, api::Error> {
-    let loaded = match load_without_base64(source) {
-        Some(loaded) => loaded,
-        None => Loaded::read(document_from(source).map_err(api::Error::unplaced)?)?,
-    };
+    let loaded = Loaded::read(document_from(source).map_err(api::Error::unplaced)?)?;
     loaded.after(passes)
 }
 
@@ -92,8 +89,7 @@ impl Session {
     #[wasm_bindgen(js_name = withInputs)]
     pub fn with_inputs(source: &JsString, inputs: Ts<TensorEntries>) -> JsResult<Session> {
         let given = read_tensors(inputs, "input")?;
-        let inputs =
-            given.iter().map(|(name, tensor)| (name.clone(), Source::Given(tensor.clone()))).collect();
+        let inputs = given.iter().map(|(name, tensor)| (name.clone(), Data::Given(tensor.clone()))).collect();
         let session = Session::open(document_from(source)?, Setup { inputs, ..Setup::default() });
         if let Ok(pipeline) = session.pipeline() {
             pipeline.inputs.values_with(&given.into_iter().collect())?;

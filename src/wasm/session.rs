@@ -17,8 +17,8 @@ use crate::diagnostic::{self, Result, Span, ensure, error};
 use crate::document::Document;
 use crate::ir::{Arena, ExprId, TensorType, Typed};
 use crate::link::{self, PassEntry};
-use crate::passes::{self, Pipeline};
-use crate::samples::{Inputs, Source};
+use crate::pipeline::Pipeline;
+use crate::samples::{Data, Inputs};
 use crate::text::{self, PrintOptions};
 
 /// An input or a stand-in.
@@ -37,13 +37,13 @@ pub struct Slot {
 }
 
 impl Slot {
-    fn new(name: &str, ty: &TensorType, source: &Source, place: Option<Place>) -> Slot {
+    fn new(name: &str, ty: &TensorType, source: &Data, place: Option<Place>) -> Slot {
         Slot {
             name: name.into(),
             dtype: ty.dtype.name(),
             shape: ty.shape.iter().map(|dim| dim.known().map(|size| size as f64)).collect(),
             ty: ty.to_string(),
-            sample: if let Source::Sample(sample) = source { Some(sample.into()) } else { None },
+            sample: if let Data::Sample(sample) = source { Some(sample.into()) } else { None },
             place,
         }
     }
@@ -100,7 +100,7 @@ impl Revision {
 #[wasm_bindgen]
 pub struct Session {
     pub(super) document: Document,
-    pub(super) setup: passes::Setup,
+    pub(super) setup: crate::frontend::Setup,
     pub(super) revision: Revision,
     loaded: Result<Pipeline, Vec<diagnostic::Diagnostic>>,
     /// How long each stage took to make.
@@ -108,7 +108,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub(super) fn open(document: Document, setup: passes::Setup) -> Session {
+    pub(super) fn open(document: Document, setup: crate::frontend::Setup) -> Session {
         let start = now();
         let loaded = Pipeline::load(document.text(), &setup);
         Session { document, setup, revision: Revision::fresh(), loaded, stage_ms: vec![now() - start] }
@@ -210,9 +210,9 @@ impl Session {
                 return to_js(&Summary { diagnostics, programs, ..Summary::default() });
             }
         };
-        let stand_in = |stand_in: &passes::StandIn| {
+        let stand_in = |stand_in: &crate::frontend::StandIn| {
             let place = Place::of(document, stand_in.span);
-            Slot::new(&stand_in.name, &stand_in.ty, &stand_in.source, place)
+            Slot::new(&stand_in.name, &stand_in.ty, &stand_in.data, place)
         };
         to_js(&Summary {
             loaded: true,
@@ -222,7 +222,7 @@ impl Session {
                 .inputs
                 .list
                 .iter()
-                .map(|input| Slot::new(&input.name, &input.ty, &input.source, None))
+                .map(|input| Slot::new(&input.name, &input.ty, &input.data, None))
                 .collect(),
             stand_ins: pipeline.stand_ins.iter().map(stand_in).collect(),
         })

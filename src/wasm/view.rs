@@ -10,7 +10,8 @@ use super::session::Session;
 use crate::diagnostic::{Result, Span};
 use crate::ir::ExprId;
 use crate::link::PassEntry;
-use crate::passes::{PRESETS, Pipeline, Preset};
+use crate::passes::{PRESETS, Preset};
+use crate::pipeline::Pipeline;
 use crate::view::{Catalog, Graph, Hover, Listing, TracedStage, nodes_starting_in, trace};
 
 /// Some nodes, followed through every stage and back to the text.

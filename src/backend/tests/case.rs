@@ -196,8 +196,8 @@ impl Case {
     }
 }
 
-pub fn compile(source: &str, passes: &[&str]) -> crate::passes::Pipeline {
-    let mut pipeline = crate::passes::Pipeline::load(source, &Default::default()).unwrap();
+pub fn compile(source: &str, passes: &[&str]) -> crate::pipeline::Pipeline {
+    let mut pipeline = crate::pipeline::Pipeline::load(source, &Default::default()).unwrap();
     let passes: Vec<_> = passes.iter().map(|pass| crate::passes::PassCall::parse(pass).unwrap()).collect();
     pipeline.apply_all(&passes).unwrap();
     pipeline

@@ -14,7 +14,8 @@ use probe::{Probe, Sighting};
 use subject::Subject;
 
 use crate::diagnostic::{Result, error};
-use crate::passes::{PassCall, Setup};
+use crate::frontend::Setup;
+use crate::passes::PassCall;
 
 #[derive(Clone)]
 pub struct Repro {

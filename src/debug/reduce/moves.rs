@@ -8,12 +8,12 @@ use super::Repro;
 use super::shapes::{self, Shrink};
 use super::subject::{Reading, Subject};
 use crate::diagnostic::Span;
+use crate::frontend::Setup;
 use crate::ir::{
     Arena, Expr, ExprId, Function, IdMap, IdSet, Module, Type, Typed, Types, free_vars, post_order,
 };
-use crate::passes::Setup;
 use crate::rewrite::{Builder, Mapping, substitute};
-use crate::samples::Source;
+use crate::samples::Data;
 use crate::text::{self, PrintOptions};
 
 /// Some of the nodes of a list that many moves share.
@@ -100,11 +100,11 @@ impl Move {
     }
 
     /// The data for each node that may become an input.
-    fn recorded_sources(&self, subject: &Subject) -> IdMap<Source> {
+    fn recorded_sources(&self, subject: &Subject) -> IdMap<Data> {
         let recorded = subject
             .values
             .iter()
-            .filter_map(|(&id, value)| Some((id, Source::Given(value.tensor().ok()?.clone()))));
+            .filter_map(|(&id, value)| Some((id, Data::Given(value.tensor().ok()?.clone()))));
         let mut sources: IdMap<_> = recorded.collect();
         let Reading::Typed(pipeline) = &subject.reading else { return sources };
         let Typed { arena, module, .. } = pipeline.typed(0);
@@ -122,7 +122,7 @@ impl Move {
                 .iter()
                 .find(|input| arena.as_var(param).is_some_and(|var| *var.name == input.name));
             if !(matches!(self, Move::Shrink(_)) && sources.contains_key(&param)) {
-                sources.extend(input.map(|input| (param, input.source.clone())));
+                sources.extend(input.map(|input| (param, input.data.clone())));
             }
         }
         sources
@@ -131,7 +131,7 @@ impl Move {
 
 struct Editor<'a> {
     b: Builder<'a>,
-    sources: IdMap<Source>,
+    sources: IdMap<Data>,
     mapping: Mapping,
 }
 

@@ -4,7 +4,7 @@ use super::subject::{Reading, Subject};
 use crate::debug::trace::Tracer;
 use crate::debug::{FindingKind, Verdict, Verification, Verify};
 use crate::diagnostic::{Diagnostic, Result, Span, bail};
-use crate::passes::Pipeline;
+use crate::pipeline::Pipeline;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Symptom {

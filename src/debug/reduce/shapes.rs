@@ -7,7 +7,7 @@ use ndarray::Slice;
 use crate::ir::{Arena, Call, Dim, Expr, ExprId, Function, IdMap, OpCall, TensorType, Type};
 use crate::ops::nn::{PoolGeometry, Window};
 use crate::rewrite::Builder;
-use crate::samples::Source;
+use crate::samples::Data;
 use crate::tensor::Tensor;
 
 pub struct Shrink {
@@ -53,13 +53,13 @@ impl Shrink {
         b: &mut Builder,
         old: ExprId,
         rebuilt: ExprId,
-        sources: &mut IdMap<Source>,
+        sources: &mut IdMap<Data>,
     ) -> Option<ExprId> {
         match b[rebuilt].clone() {
             Expr::Var(var) => {
                 let new = b.var(&var.name, var.annotation.map(|ty| self.ty(&ty)));
                 let source = match sources.get(&old) {
-                    Some(Source::Given(tensor)) => self.tensor(tensor).map(Source::Given),
+                    Some(Data::Given(tensor)) => self.tensor(tensor).map(Data::Given),
                     other => other.cloned(),
                 };
                 sources.extend(source.map(|source| (new, source)));

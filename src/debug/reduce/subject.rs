@@ -4,8 +4,8 @@ use super::Repro;
 use crate::diagnostic::Diagnostic;
 use crate::infer;
 use crate::ir::{Arena, Expr, IdMap, Module, Types, post_order};
-use crate::passes::Pipeline;
-use crate::samples::Source;
+use crate::pipeline::Pipeline;
+use crate::samples::Data;
 use crate::tensor::Value;
 use crate::text;
 
@@ -68,7 +68,7 @@ impl Subject {
 
     fn measure(&self) -> Size {
         let Repro { source, passes, setup } = &self.repro;
-        let given_inputs = setup.inputs.values().filter(|source| matches!(source, Source::Given(_))).count();
+        let given_inputs = setup.inputs.values().filter(|source| matches!(source, Data::Given(_))).count();
         let mut size = Size { passes: passes.len(), given_inputs, ..Size::default() };
         let Some((arena, module, types)) = self.program() else {
             return Size { calls: source.matches('(').count(), bytes: source.len(), ..size };

@@ -8,10 +8,12 @@ use proptest::sample::Index;
 
 use super::regions::{Mark, Regions, mark_at};
 use super::{PRESETS, options};
+use crate::frontend::Setup;
 use crate::fuzz::config;
 use crate::interp::{Engine, Interpreter};
 use crate::ir::{ExprId, Typed, post_order};
-use crate::passes::{PassCall, Pipeline, Setup};
+use crate::passes::PassCall;
+use crate::pipeline::Pipeline;
 use crate::tensor::Tensor;
 
 const TARGETS: &str = "[{'name': 'a', 'ops': ['add', 'abs']}, {'name': 'b', 'ops': ['maximum']}]";

@@ -8,7 +8,8 @@ use proptest::sample::select;
 use super::Pattern;
 use super::tests::{SCRIPT, program, try_match};
 use crate::fuzz::{config, damaged};
-use crate::passes::{PRESETS, Pipeline};
+use crate::passes::PRESETS;
+use crate::pipeline::Pipeline;
 
 static PROGRAM: LazyLock<Pipeline> = LazyLock::new(|| {
     program(

@@ -1,7 +1,8 @@
 use super::{Dataflow, Match, Matcher, Pattern};
 use crate::diagnostic::Result;
+use crate::frontend::Setup;
 use crate::ir::Typed;
-use crate::passes::{Pipeline, Setup};
+use crate::pipeline::Pipeline;
 
 /// `body` as the body of `@main`, which has the vectors `%x`, `%y` and `%z`, and the image `%image`.
 pub fn program(body: &str) -> Pipeline {

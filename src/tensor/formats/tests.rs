@@ -137,21 +137,3 @@ proptest! {
         check_damaged(&bytes);
     }
 }
-
-#[test]
-fn an_array_read_in_two_parts_must_have_just_its_bytes() {
-    let tensor = Tensor::from_int_fn(DType::Int16, &[3, 5], |index| index as i128 - 7).unwrap();
-    let bytes = tvm::write_array(&tensor);
-    let read = |bytes: &[u8], cut: usize| {
-        let (head, rest) = bytes.split_at(cut);
-        let fill = |out: &mut [u8]| (out.len() == rest.len()).then(|| out.copy_from_slice(rest));
-        tvm::read_array_from(head, rest.len(), &fill)
-    };
-    let header = bytes.len() - tensor.bytes().len();
-    for cut in 0..=bytes.len() {
-        assert_eq!(read(&bytes, cut), (cut >= header).then(|| tensor.clone()));
-    }
-    let longer = [&bytes[..], &[0]].concat();
-    assert_eq!([read(&bytes[..bytes.len() - 1], header), read(&longer, header)], [None, None]);
-    assert_eq!(read(&longer, longer.len()), None);
-}

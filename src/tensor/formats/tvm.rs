@@ -3,8 +3,7 @@
 use super::NamedTensors;
 use super::cursor::{Cursor, saturate};
 use crate::diagnostic::{Result, ensure, error};
-use crate::limits::RANK;
-use crate::tensor::{DType, Tensor, element_count};
+use crate::tensor::{DType, Tensor};
 
 const ARRAY_MAGIC: u64 = 0xdd5e_40f0_96b4_a13f;
 pub(super) const PARAMS_MAGIC: u64 = 0xf7e5_8d4f_0504_9cb7;
@@ -14,9 +13,6 @@ fn type_code(dtype: DType) -> [u8; 2] {
     let code = if dtype.is_float() { 2 } else { u8::from(!dtype.is_signed_int()) };
     [code, dtype.bits() as u8]
 }
-
-/// What comes before the elements of an array of the greatest rank.
-pub const LONGEST_HEADER: usize = 32 + 8 * RANK + 8;
 
 /// Leaves the count of bytes that follows the shape.
 fn next_type(cursor: &mut Cursor) -> Result<(DType, Vec<usize>)> {
@@ -38,25 +34,6 @@ fn next_array(cursor: &mut Cursor) -> Result<Tensor> {
 
 pub fn read_array(bytes: &[u8]) -> Result<Tensor> {
     next_array(&mut Cursor::new(bytes))
-}
-
-/// An array that starts with `head`. `fill` writes what is left, which is `most` bytes at most, and fails unless it
-/// has just so many. For the cause of a failure, use `read_array`.
-pub fn read_array_from(head: &[u8], most: usize, fill: &dyn Fn(&mut [u8]) -> Option<()>) -> Option<Tensor> {
-    let mut cursor = Cursor::new(head);
-    let (dtype, shape) = next_type(&mut cursor).ok()?;
-    let (size, first) = (saturate(cursor.int(8).ok()?), cursor.rest());
-    let is_sound = size == element_count(&shape, dtype.size()).ok()? * dtype.size();
-    (is_sound && size.checked_sub(first.len())? <= most).then_some(())?;
-    let mut is_filled = false;
-    let tensor = Tensor::build(dtype, &shape, |bytes: &mut [u8]| {
-        bytes[..first.len()].copy_from_slice(first);
-        is_filled = fill(&mut bytes[first.len()..]).is_some();
-        if dtype == DType::Bool {
-            bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
-        }
-    });
-    tensor.ok().filter(|_| is_filled)
 }
 
 pub fn write_array(tensor: &Tensor) -> Vec<u8> {

@@ -3,7 +3,7 @@
 mod read;
 mod write;
 
-pub use read::{DecodedArrays, Table};
+pub use read::Table;
 pub use write::TableWriter;
 
 use crate::ir::AttrValue;

@@ -23,14 +23,6 @@ pub struct Table<'a> {
     nodes: Vec<Node>,
     #[serde(borrow, default)]
     b64ndarrays: Vec<Base64<'a>>,
-    #[serde(skip)]
-    pub decoded: Option<&'a DecodedArrays>,
-}
-
-/// The contents of a `b64ndarrays` that was cut out of the text, at the byte `at`.
-pub struct DecodedArrays {
-    pub at: usize,
-    pub tensors: Vec<Tensor>,
 }
 
 #[derive(Deserialize)]
@@ -98,9 +90,6 @@ impl<'a> Table<'a> {
 
     fn tensor(&self, constant: &Node) -> Result<Tensor> {
         let index: usize = number(constant.field("data")?)?;
-        if let Some(tensor) = self.decoded.and_then(|arrays| arrays.tensors.get(index)) {
-            return Ok(tensor.clone());
-        }
         let data = self.b64ndarrays.get(index).ok_or_else(|| error!("#[metadata] has no array {index}"))?;
         read_array(&STANDARD.decode_to_vec(&*data.0).map_err(|_| error!("its data is damaged or cut off"))?)
     }

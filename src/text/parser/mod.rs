@@ -109,7 +109,7 @@ pub fn parse(arena: &mut Arena, input: Input) -> Result<Parsed, Vec<Diagnostic>>
     }
     let missing = constants.into_iter().filter(|&(_, id)| arena.as_var(id).is_some());
     let missing = missing.map(|(index, var)| MissingConstant { var, index }).collect();
-    Ok(Parsed { module, missing, given: Vec::new(), diagnostics: notes, programs: Vec::new() })
+    Ok(Parsed { module, missing, diagnostics: notes, programs: Vec::new() })
 }
 
 impl Parser<'_> {

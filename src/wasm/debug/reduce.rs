@@ -7,7 +7,7 @@ use wasm_bindgen::prelude::*;
 use super::run_slice;
 use crate::debug::{self, Symptom};
 use crate::link::{self, PassEntry};
-use crate::passes::Pipeline;
+use crate::pipeline::Pipeline;
 use crate::wasm::convert::{JsResult, to_js};
 use crate::wasm::files::Repro;
 

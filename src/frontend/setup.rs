@@ -1,0 +1,32 @@
+//! What the user chose besides the source and the passes.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::samples::Data;
+use crate::tensor::Tensor;
+
+#[derive(Clone, Default)]
+pub struct Setup {
+    /// Which of several programs in the source, from 0.
+    pub program: usize,
+    /// By input name; the rest are samples that suit their use.
+    pub inputs: BTreeMap<String, Data>,
+    /// By `StandIn::name`, or by the name of a parameter of the entry function, which becomes a constant as
+    /// with TVM's `bind_params_by_name`. Other names are ignored.
+    pub weights: BTreeMap<String, Data>,
+    /// By input name, for sizes that the source leaves open.
+    pub shapes: BTreeMap<String, Vec<i64>>,
+    /// Files that a model refers to, by file name.
+    pub files: BTreeMap<String, Arc<Vec<u8>>>,
+}
+
+impl Setup {
+    pub fn given_weights(&self) -> BTreeMap<String, Tensor> {
+        let given = |(name, data): (&String, &Data)| match data {
+            Data::Given(tensor) => Some((name.clone(), tensor.clone())),
+            Data::Sample(_) => None,
+        };
+        self.weights.iter().filter_map(given).collect()
+    }
+}

@@ -1,0 +1,95 @@
+//! TorchScript graphs, as `print(traced.inlined_graph)` shows them, turned into Relay.
+
+mod call;
+mod declared;
+mod graph;
+mod importer;
+mod memory;
+mod ops;
+mod value;
+
+use std::collections::BTreeMap;
+
+use super::Setup;
+use super::format::{Import, Imported, TextFormat};
+use crate::diagnostic::{Diagnostic, Result, Span, error};
+use crate::document::Document;
+use crate::frontend::emit::Emitter;
+use crate::ir::{Arena, Module, Types};
+use crate::rewrite::{Builder, list_in_words};
+use crate::text::{self, Paste};
+use graph::Graph;
+use importer::Importer;
+
+pub const FORMAT: TextFormat = TextFormat { recognises: is_torchscript, import };
+
+/// Whether `source` is a graph. Of a text that holds Relay too, whichever comes first counts.
+fn is_torchscript<'a>(source: &'a str) -> bool {
+    // A graph starts early, and a Relay model can be large.
+    const SEARCHED: usize = 1 << 16;
+    let head = (0..=SEARCHED.min(source.len())).rev().find_map(|len| source.get(..len)).unwrap_or_default();
+    let before = |head: &'a str, relay| head.split_once(relay).map_or(head, |(before, _)| before);
+    graph::find_start(["def @", "fn (%", "free_var %"].into_iter().fold(head, before)).is_some()
+}
+
+/// Weights go by the dotted path that `prim::GetAttr` reaches. Those that `setup` lacks are `missing`, as
+/// variables named by that path.
+fn import(arena: &mut Arena, document: &Document, setup: &Setup) -> Import {
+    let (source, params) = (document.text(), &setup.given_weights());
+    text::check_size(source.len())?;
+    let mut paste = Paste::new(source);
+    text::repair(&mut paste, |line| graph::find_start(line).map(|at| (at, true)));
+    let no_graph = || error!("found no TorchScript graph; one starts with `graph(%`").at(Span::default());
+    let graph = graph::read(&paste, graph::find_start(paste.text()).ok_or_else(no_graph)?)?;
+    check_support(&graph, &paste, document)?;
+
+    let mut importer = Importer::new(Emitter(Builder::new(arena, Types::default(), "TorchScript")), params);
+    let main = importer.function(&graph, &paste)?;
+    let mut diagnostics = paste.notes(graph.range.clone());
+    let header = paste.span(graph.range.start..graph.range.start + "graph".len());
+    diagnostics.push(Diagnostic::note("imported a TorchScript graph").at(header));
+    diagnostics.append(&mut importer.warnings);
+    let module = Module { functions: [("main".into(), main)].into(), type_defs: Vec::new() };
+    let Importer { missing, used, .. } = importer;
+    let given = params.clone().into_iter().filter(|(path, _)| used.contains(path));
+    Ok(Imported {
+        module,
+        missing,
+        given: given.collect(),
+        diagnostics,
+        programs: vec![paste.span(graph.range)],
+    })
+}
+
+/// One error for all the nodes that cannot be imported, so that the user sees at once what it would take.
+fn check_support(graph: &Graph, paste: &Paste, source: &Document) -> Result<()> {
+    let unsupported: Vec<_> = graph.nodes.iter().filter(|node| ops::find(node.op).is_none()).collect();
+    let Some(first) = unsupported.first() else { return Ok(()) };
+    let mut lines_by_op: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for node in &unsupported {
+        lines_by_op
+            .entry(node.op)
+            .or_default()
+            .push(source.place(paste.span(node.range.clone())).line.to_string());
+    }
+    let list = |(op, lines): (&&str, &Vec<String>)| {
+        format!("{op} (line{} {})", if lines.len() > 1 { "s" } else { "" }, lines.join(", "))
+    };
+    let mut remedies: Vec<_> = lines_by_op.keys().map(|op| remedy(op)).collect();
+    remedies.sort_unstable();
+    remedies.dedup();
+    let listed: Vec<_> = lines_by_op.iter().map(list).collect();
+    Err(error!("cannot import {}. To go on, {}", listed.join("; "), list_in_words(&remedies))
+        .at(paste.span(first.range.clone())))
+}
+
+fn remedy(op: &str) -> &'static str {
+    match op {
+        "prim::CallMethod" | "prim::CallFunction" => "print `traced.inlined_graph` instead of `traced.graph`",
+        "prim::If" | "prim::Loop" => "use torch.jit.trace, which unrolls control flow",
+        _ => "rewrite or cut out the part of the model that uses an unsupported operator",
+    }
+}
+
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod tests;

@@ -1,0 +1,174 @@
+//! Quantized convolutions and linear layers, whose weights are packed in one object of the module.
+
+use std::rc::Rc;
+
+use super::quantized::{self, arguments, operand, output};
+use super::{conv, matmul};
+use crate::diagnostic::{Result, bail, ensure, error};
+use crate::frontend::torch::call::Call;
+use crate::frontend::torch::declared::tensor_type;
+use crate::frontend::torch::importer::unknown_shape;
+use crate::frontend::torch::value::{Quantization, Value};
+use crate::ir::{Attrs, ExprId, attrs};
+use crate::tensor::{DType, Tensor, shape_text};
+
+/// The weight of a layer, and what brings its int32 sums to real numbers.
+struct Packed {
+    weight: ExprId,
+    zero_point: ExprId,
+    scale: ExprId,
+    /// The input's scale times the weight's.
+    sum_scale: ExprId,
+    /// In units of `sum_scale`.
+    bias: Option<ExprId>,
+    channels: i64,
+}
+
+fn path(c: &mut Call) -> Result<Rc<str>> {
+    match c.arg(1) {
+        Value::Object(path) => Ok(path),
+        other => {
+            bail!("argument 2 must be packed parameters from prim::GetAttr, but is {}", other.describe())
+        }
+    }
+}
+
+fn part<'a>(c: &mut Call<'_, 'a>, name: &str) -> Result<&'a Tensor> {
+    let key = format!("{}.{name}", path(c)?);
+    c.importer.given(&key).ok_or_else(|| {
+        error!(
+            "the parameter `{key}` is missing, and the graph does not tell it; load the model's parameters"
+        )
+    })
+}
+
+/// One value as a scalar, which is how `qnn` tells per-tensor from per-channel.
+fn per_channel(c: &mut Call, dtype: DType, values: &[f64]) -> Result<ExprId> {
+    match values {
+        [first, rest @ ..] if rest.iter().all(|value| value == first) => c.scalar(dtype, *first),
+        _ => Ok(c.constant(Tensor::from_floats(dtype, &[values.len()], values)?)),
+    }
+}
+
+fn unpack(c: &mut Call, input: Quantization, weight: Tensor) -> Result<Packed> {
+    let channels = weight.shape().first().copied().unwrap_or(0);
+    let mut floats = |name| {
+        let values: Vec<_> = part(c, name)?.floats().collect();
+        ensure!(
+            values.len() == 1 || values.len() == channels,
+            "`{name}` must have 1 or {channels} values, but has {}",
+            values.len()
+        );
+        Ok(values)
+    };
+    let (scales, zero_points) = (floats("weight_scale")?, floats("weight_zero_point")?);
+    let sum_scales: Vec<_> = scales.iter().map(|scale| scale * input.scale).collect();
+    let bias = match part(c, "bias") {
+        Ok(bias) if !bias.is_empty() => {
+            let level =
+                |index: usize| (bias.float(index) / sum_scales[index % sum_scales.len()]).round_ties_even();
+            Some(c.constant(Tensor::from_int_fn(DType::Int32, &[bias.len()], |index| {
+                (level(index) as i32).into()
+            })?))
+        }
+        _ => None,
+    };
+    Ok(Packed {
+        weight: c.constant(weight),
+        zero_point: per_channel(c, DType::Int32, &zero_points)?,
+        scale: per_channel(c, DType::Float32, &scales)?,
+        sum_scale: per_channel(c, DType::Float32, &sum_scales)?,
+        bias,
+        channels: channels as i64,
+    })
+}
+
+/// A linear layer's shape follows from the graph. The scale keeps sums of its uniform weights in the output's range.
+fn stand_in(c: &mut Call, input: Quantization, width: i64) -> Result<Packed> {
+    const WEIGHT_DEVIATION: f64 = 64.0;
+    let path = format!("{}.weight", path(c)?);
+    let channels = c.declared().shape.and_then(|shape| shape.last().copied());
+    let channels = channels.ok_or_else(|| unknown_shape(&path))?;
+    let weight = c.importer.parameter(&path, Some(tensor_type(DType::Int8, &[channels, width])))?;
+    let sum_scale = output(c, 2)?.scale / WEIGHT_DEVIATION / (width as f64).sqrt();
+    Ok(Packed {
+        weight: c.expr(&weight)?,
+        zero_point: c.int_scalar(DType::Int32, 0)?,
+        scale: c.scalar(DType::Float32, sum_scale / input.scale)?,
+        sum_scale: c.scalar(DType::Float32, sum_scale)?,
+        bias: None,
+        channels,
+    })
+}
+
+/// The product, the bias, and the step back to 8 bits.
+fn layer(
+    c: &mut Call,
+    op: &str,
+    x: ExprId,
+    input: Quantization,
+    packed: &Packed,
+    attrs: Attrs,
+) -> Result<ExprId> {
+    let [scale, zero_point] = arguments(c, input)?;
+    let args = [x, packed.weight, zero_point, packed.zero_point, scale, packed.scale];
+    let mut sums = c.call(op, &args, attrs.with("out_dtype", DType::Int32))?;
+    if let Some(bias) = packed.bias {
+        sums = c.binary("nn.bias_add", sums, bias)?;
+    }
+    let [scale, zero_point] = output(c, 2).and_then(|output| arguments(c, output))?;
+    let (args, dtype) =
+        ([sums, packed.sum_scale, c.int_scalar(DType::Int32, 0)?, scale, zero_point], c.dtype(x)?);
+    c.call("qnn.requantize", &args, attrs![axis = 1, out_dtype = dtype])
+}
+
+pub fn linear(c: &mut Call) -> Result<Value> {
+    let (x, input) = operand(c, 0)?;
+    let packed = match part(c, "weight") {
+        Ok(weight) => unpack(c, input, weight.clone())?,
+        Err(_) => c.shape(x).and_then(|shape| stand_in(c, input, shape.last().copied().unwrap_or(1)))?,
+    };
+    let result = matmul::by_rows(c, x, &|c, rows| {
+        layer(c, "qnn.dense", rows, input, &packed, attrs![units = packed.channels])
+    })?;
+    output(c, 2).and_then(|output| quantized::finish(c, result, output))
+}
+
+/// One of one dimension runs as one of two, with a height of 1.
+pub fn convolution(c: &mut Call) -> Result<Value> {
+    let ((x, input), rank) = (operand(c, 0)?, c.spatial_rank());
+    let weight = part(c, "weight")?;
+    let weight = match *weight.shape() {
+        [outputs, inputs, width] => weight.reshape(&[outputs, inputs, 1, width])?,
+        [_, _, _, _] => weight.clone(),
+        ref shape => bail!("its weight must have {} axes, but is {}", rank + 2, shape_text(shape)),
+    };
+    let mut pair = |name, neutral| {
+        Ok(match part(c, name)?.ints().collect::<Vec<_>>()[..] {
+            [.., width] if rank == 1 => [neutral, width],
+            [both] => [both, both],
+            [height, width] => [height, width],
+            _ => bail!("`{name}` must have {rank} values"),
+        })
+    };
+    let attrs = attrs![
+        strides = pair("stride", 1)?,
+        padding = pair("padding", 0)?.repeat(2),
+        dilation = pair("dilation", 1)?
+    ];
+    let groups = part(c, "groups")?.ints().next().unwrap_or(1);
+    let attrs = attrs
+        .with("groups", groups)
+        .with("channels", weight.shape()[0])
+        .with("kernel_size", &weight.shape()[2..]);
+    let packed = unpack(c, input, weight)?;
+    let result = conv::batched(c, x, rank, &|c, x| {
+        let &[batch, channels, width] = &c.shape(x)?[..] else {
+            return layer(c, "qnn.conv2d", x, input, &packed, attrs.clone());
+        };
+        let image = c.reshape(x, &[batch, channels, 1, width])?;
+        let result = layer(c, "qnn.conv2d", image, input, &packed, attrs.clone())?;
+        c.shape(result).and_then(|shape| c.reshape(result, &[batch, packed.channels, shape[3]]))
+    })?;
+    output(c, 2).and_then(|output| quantized::finish(c, result, output))
+}

@@ -1,0 +1,112 @@
+//! The `relay.quantize` flow, whole and as its stages. docs/post-training-quantization.md walks through it.
+
+mod annotate;
+mod calibrate;
+mod conversions;
+mod options;
+mod partition;
+mod realize;
+#[cfg(test)]
+mod tests;
+mod threshold;
+
+use crate::diagnostic::Result;
+use crate::ir::{Module, post_order};
+use crate::passes::fold_constant::fold_constants_quietly;
+use crate::passes::fold_scale::fold_scale_axis;
+use crate::passes::spell_out::{canonicalize_ops, simplify_inference};
+use crate::passes::{Numerics, PassDef, Settings};
+use crate::rewrite::{Builder, Fix, Remark};
+
+pub static PASSES: &[PassDef] = &[
+    PassDef::new("Quantize", quantize)
+        .summary("`relay.quantize.quantize` turns a float32 network into integer arithmetic: prerequisites, partition, annotate, calibrate, realize.")
+        .options(options::QUANTIZE)
+        .numerics(Numerics::Lossy),
+    PassDef::new("QuantizePrerequisites", prerequisites)
+        .summary("Stage 1: spells out normalizations and folds constants; at `opt_level=3` also scales and biases.")
+        .options(options::PREREQUISITES)
+        .numerics(Numerics::Rounds),
+    PassDef::new("QuantizePartition", partition::run)
+        .summary("Stage 2: marks where a convolution's wide result is narrowed and stored.")
+        .options(options::PARTITION),
+    PassDef::new("QuantizeAnnotate", annotate::run)
+        .summary("Stage 3: puts a `simulated_quantize` on each value to be rounded. Its scale and bounds are new parameters.")
+        .options(options::ANNOTATE)
+        .numerics(Numerics::Lossy),
+    PassDef::new("QuantizeCalibrate", calibrate::run)
+        .summary("Stage 4: chooses the scale and bounds of each `simulated_quantize`.")
+        .options(options::CALIBRATE)
+        .numerics(Numerics::Lossy),
+    PassDef::new("QuantizeRealize", finish)
+        .summary("Stage 5: replaces the simulation by integer arithmetic, and folds the weights to integers.")
+        .options(options::REALIZE)
+        .numerics(Numerics::Lossy),
+];
+
+const SIMULATED_QUANTIZE: &str = "relay.op.annotation.simulated_quantize";
+
+/// The role of a rounded value, which selects its number of bits. The numbers are TVM's `kind` attribute.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Kind {
+    Input = 1,
+    Weight = 2,
+    Activation = 3,
+}
+
+impl Kind {
+    fn from_attr(kind: i64) -> Option<Kind> {
+        [Kind::Input, Kind::Weight, Kind::Activation].into_iter().find(|&known| known as i64 == kind)
+    }
+
+    /// As in the options `nbit_input` and `dtype_input`.
+    fn name(self) -> &'static str {
+        match self {
+            Kind::Input => "input",
+            Kind::Weight => "weight",
+            Kind::Activation => "activation",
+        }
+    }
+}
+
+fn quantize(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Module> {
+    let mut module = prerequisites(b, module, settings)?;
+    for stage in [partition::run, annotate::run, calibrate::run, finish] {
+        module = stage(b, &module, settings)?;
+    }
+    Ok(module)
+}
+
+fn prerequisites(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Module> {
+    let level = settings.int("opt_level");
+    let mut module = simplify_inference(b, module)?;
+    if level >= 2 {
+        module = fold_constants_quietly(b, &module)?;
+    }
+    if level >= 3 {
+        module = fold_scale_axis(b, &module)?;
+        module = canonicalize_ops(b, &module)?;
+        return fold_constants_quietly(b, &module);
+    }
+    let is_left = |&id: &_| b.op_call(id).is_some_and(|call| matches!(call.op, "multiply" | "nn.bias_add"));
+    if let Some(first) = post_order(b, &module.roots()).into_iter().find(is_left) {
+        let message = format!(
+            "At opt_level {level} TVM silently skips FoldScaleAxis and CanonicalizeOps, so scales are not folded \
+             into weights and nn.bias_add, which cannot be quantized, stays."
+        );
+        b.remark(Remark::missed(first, message).with_fix(Fix::set_option("Use opt_level 3", "opt_level", 3)));
+    }
+    Ok(module)
+}
+
+fn finish(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Module> {
+    let mut module =
+        if settings.flag("do_simulation") { module.clone() } else { realize::run(b, module, settings)? };
+    if !settings.flag("keep_float_weights") {
+        module = fold_constants_quietly(b, &module)?;
+    }
+    match settings.str("partition_conversions") {
+        "disabled" => Ok(module),
+        _ => conversions::split(b, &module, settings),
+    }
+}

@@ -1,4 +1,0 @@
-//! Quantization passes.
-
-pub mod ptq;
-pub mod qnn;
