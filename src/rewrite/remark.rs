@@ -8,6 +8,8 @@ pub enum RemarkKind {
     Missed,
     /// Neither: for instance, that TVM does something unwise here and so do we.
     Note,
+    /// What the user must hear even without asking for remarks: the numbers change, or an option has no effect.
+    Warning,
 }
 
 #[derive(Clone, Debug)]
@@ -57,9 +59,13 @@ impl Remark {
         Remark { kind: RemarkKind::Note, ..Remark::applied(node, message) }
     }
 
-    /// A note that the pass does what TVM does here, although that can change the results.
+    pub fn warning(node: impl Into<Option<ExprId>>, message: impl Into<String>) -> Remark {
+        Remark { kind: RemarkKind::Warning, ..Remark::applied(node, message) }
+    }
+
+    /// A warning that the pass does what TVM does here, although that can change the results.
     pub fn miscompile(node: impl Into<Option<ExprId>>, message: impl Into<String>) -> Remark {
-        Remark { is_miscompile: true, ..Remark::note(node, message) }
+        Remark { is_miscompile: true, ..Remark::warning(node, message) }
     }
 
     pub fn with_fix(self, fix: impl Into<Option<Fix>>) -> Remark {
@@ -73,6 +79,7 @@ impl RemarkKind {
             RemarkKind::Applied => "applied",
             RemarkKind::Missed => "missed",
             RemarkKind::Note => "note",
+            RemarkKind::Warning => "warning",
         }
     }
 }
