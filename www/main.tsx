@@ -5,7 +5,8 @@ import { restoreTheme } from "./shell/theme";
 import { openFirstDocument } from "./state/document";
 import { openFiles } from "./state/files";
 import { run } from "./state/jobs";
-import { followBuilds } from "./state/page";
+import { listenForKeys } from "./state/keys";
+import { followBuilds, workspace } from "./state/page";
 
 function acceptDroppedFiles() {
   const { classList } = document.body;
@@ -26,6 +27,6 @@ function acceptDroppedFiles() {
 restoreTheme();
 followBuilds();
 acceptDroppedFiles();
-addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && run());
+listenForKeys(document.documentElement, workspace, () => void run());
 render(<App />, document.body);
 void openFirstDocument();

@@ -24,13 +24,25 @@ export interface Notice {
   message: string;
   /** Text to copy by hand, where the clipboard was refused. */
   text?: string;
-  action?: { label: string; perform(): void };
+  /** The notice goes when its action no longer `holds`. */
+  action?: { label: string; perform(): void; holds?(): boolean };
 }
 
 export const notice = signal<Notice>();
 
+effect(() => {
+  if (notice.value?.action?.holds?.() === false) notice.value = undefined;
+});
+
 export function notify(message: string, action?: Notice["action"]) {
   notice.value = { tone: "note", message, ...(action && { action }) };
+}
+
+/** Says what the last step did, and offers to undo it for as long as it is the last. */
+export function notifyUndoable(message: string) {
+  const lastStep = () => workspace.history.value.back.value.at(-1);
+  const step = lastStep();
+  notify(message, { label: "Undo", perform: () => workspace.undo(), holds: () => lastStep() === step });
 }
 
 /** Does something that the user asked for, and says so if it fails. */
@@ -47,15 +59,14 @@ export function changeView(change: Partial<View>) {
 }
 
 /** Replaces the list, and shows the stage at `position`. */
-export function setPasses(list: PassSpec[], position: number | null = null) {
-  workspace.update({ passes: list });
+export function setPasses(list: PassSpec[], position: number | null = null, typingIn?: string) {
+  workspace.update({ passes: list }, typingIn);
   changeView({ stage: position === list.length - 1 ? null : position, diffFrom: null });
 }
 
 export function replacePasses(list: PassSpec[], message: string) {
-  const before = passes.peek();
   setPasses(list);
-  notify(message, { label: "Undo", perform: () => setPasses(before) });
+  notifyUndoable(message);
 }
 
 export function followBuilds() {

@@ -26,8 +26,10 @@ export async function linkTo(repro: Repro, page = location.pathname): Promise<st
   }
 }
 
-export async function copy(text: string, what: string) {
-  if (await copyText(text)) notify(`${what} copied.`);
+/** Call it within the click, before any `await`. It fails if the text does. */
+export async function copy(coming: string | Promise<string>, what: string) {
+  const [text, isCopied] = await Promise.all([coming, copyText(Promise.resolve(coming))]);
+  if (isCopied) notify(`${what} copied.`);
   else
     notice.value = {
       tone: "warning",

@@ -11,6 +11,7 @@ import {
 } from "../worker/engine";
 import type { Changes } from "../worker/handlers";
 import type { Build, Project } from "../worker/types";
+import { History } from "./history";
 
 export const EMPTY_PROJECT: Project = { source: "", setup: {}, passes: [], backend: "simd" };
 
@@ -24,6 +25,7 @@ let lastOwner = 0;
 
 export class Workspace {
   readonly project = signal(EMPTY_PROJECT);
+  readonly history = signal(new History<Project>());
   readonly build = signal<Build>();
   readonly isCompiling = signal(false);
   /** Why there is no build. Nothing is tried again until the project changes or the user asks. */
@@ -38,8 +40,32 @@ export class Workspace {
 
   constructor(readonly engine: Engine) {}
 
-  update(change: Partial<Project>) {
-    const project = { ...this.project.peek(), ...change };
+  /** Makes one step that can be undone. Keystrokes in one place, which `typingIn` names, share a step. */
+  update(change: Partial<Project>, typingIn?: string) {
+    const before = this.project.peek();
+    const after = { ...before, ...change };
+    batch(() => {
+      if (Object.keys(change).length > 0) this.history.peek().record(before, after, typingIn);
+      this.set(after);
+    });
+  }
+
+  undo() {
+    this.move("back");
+  }
+
+  redo() {
+    this.move("forward");
+  }
+
+  private move(direction: "back" | "forward") {
+    batch(() => {
+      const project = this.history.peek().move(direction, this.project.peek());
+      if (project) this.set(project);
+    });
+  }
+
+  private set(project: Project) {
     batch(() => {
       this.project.value = project;
       this.halted.value = undefined;
@@ -56,7 +82,8 @@ export class Workspace {
     batch(() => {
       this.build.value = undefined;
       // The editor holds line ends as \n, and positions must mean the same to it and to the wasm.
-      this.update({ ...rest, source: source.replace(/\r\n?/g, "\n") });
+      this.history.value = new History();
+      this.set({ ...rest, source: source.replace(/\r\n?/g, "\n") });
     });
   }
 

@@ -16,6 +16,8 @@ const PATHS = {
   play: "M4.5 3v10l8-5z",
   plus: "M8 3.5v9M3.5 8h9",
   theme: "M13.5 9.5A5.8 5.8 0 1 1 6.5 2.5a5 5 0 0 0 7 7z",
+  redo: "m10 3 3.5 3.5L10 10M13.5 6.5H6a3.25 3.25 0 0 0 0 6.5h1.5",
+  undo: "M6 3 2.5 6.5 6 10M2.5 6.5H10a3.25 3.25 0 0 1 0 6.5H8.5",
   up: "M8 13V3M4 7l4-4 4 4",
 };
 
@@ -40,6 +42,27 @@ export function IconButton({ icon, label, ...rest }: ButtonProps) {
   return (
     <button type="button" class="quiet square" aria-label={label} title={label} {...rest}>
       <Icon name={icon} />
+    </button>
+  );
+}
+
+/** The second click of a double click would land on the row that took this one's place, so it does nothing. */
+export function RemoveButton({
+  label,
+  role,
+  onClick,
+}: {
+  label: string;
+  role?: "menuitem";
+  onClick(): void;
+}) {
+  function remove(event: MouseEvent) {
+    event.stopPropagation();
+    if (event.detail <= 1) onClick();
+  }
+  return (
+    <button type="button" class="quiet square" role={role} aria-label={label} title={label} onClick={remove}>
+      <Icon name="close" />
     </button>
   );
 }

@@ -1,9 +1,15 @@
 /** Ways in and out of the page: the clipboard, downloads and the file picker. */
 
-/** False where the browser refuses, as it does without HTTPS or a permission. */
-export async function copyText(text: string): Promise<boolean> {
+/**
+ * Call it within the click, as Safari demands; the text may come later.
+ * False where the browser refuses, as it does without HTTPS or a permission.
+ */
+export async function copyText(text: Promise<string>): Promise<boolean> {
   try {
-    await navigator.clipboard.writeText(text);
+    const blob = text.then((text) => new Blob([text], { type: "text/plain" }));
+    // The caller reports a text that fails to come.
+    blob.catch(() => {});
+    await navigator.clipboard.write([new ClipboardItem({ "text/plain": blob })]);
     return true;
   } catch {
     return false;
