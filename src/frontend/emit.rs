@@ -3,10 +3,14 @@
 use std::ops::{Deref, DerefMut};
 
 use crate::diagnostic::{Result, error};
-use crate::ir::{ExprId, attrs};
+use crate::ir::{Dim, ExprId, TensorType, attrs};
 use crate::ops;
 use crate::rewrite::Builder;
 use crate::tensor::{DType, Tensor};
+
+pub fn tensor_type(dtype: DType, shape: &[i64]) -> TensorType {
+    TensorType::new(dtype, shape.iter().copied().map(Dim::Known).collect::<Vec<_>>())
+}
 
 pub struct Emitter<'a>(pub Builder<'a>);
 
@@ -132,6 +136,31 @@ impl Emitter<'_> {
         }
         let parts = self.tuple(parts);
         self.call("concatenate", &[parts], attrs![axis = axis])
+    }
+
+    pub fn stack(&mut self, parts: &[ExprId], axis: usize) -> Result<ExprId> {
+        let parts = self.tuple(parts);
+        self.call("stack", &[parts], attrs![axis = axis])
+    }
+
+    /// `x` cut into `N` equal parts.
+    pub fn sections<const N: usize>(&mut self, x: ExprId, axis: i64) -> Result<[ExprId; N]> {
+        let parts = self.call("split", &[x], attrs![indices_or_sections = N, axis = axis])?;
+        Ok(std::array::from_fn(|index| self.field(parts, index)))
+    }
+
+    /// Each slice of `x` along `axis`, without that axis.
+    pub fn unbind(&mut self, x: ExprId, axis: usize) -> Result<Vec<ExprId>> {
+        let count = *self.shape(x)?.get(axis).ok_or_else(|| error!("its operand has no axis {axis}"))?;
+        if count == 0 {
+            return Ok(Vec::new());
+        }
+        let parts = self.call("split", &[x], attrs![indices_or_sections = count, axis = axis])?;
+        let slice = |index| {
+            let part = self.field(parts, index);
+            self.call("squeeze", &[part], attrs![axis = [axis]])
+        };
+        (0..count as usize).map(slice).collect()
     }
 
     /// The slices of `x` along `axis` that `position` picks for each of `count` places.

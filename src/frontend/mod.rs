@@ -1,5 +1,6 @@
 //! Recognises what the user brought, and makes the first stage from it.
 
+mod decompose;
 mod emit;
 mod first_stage;
 mod format;

@@ -3,13 +3,13 @@
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
-use super::declared::{Declared, dtype_of_code, tensor_type};
+use super::declared::{Declared, dtype_of_code};
 use super::graph::Node;
 use super::importer::{Importer, unknown_shape};
 use super::memory::{Step, TensorId};
 use super::value::{List, Quantization, Value};
 use crate::diagnostic::{Diagnostic, Result, bail, ensure, error};
-use crate::frontend::emit::Emitter;
+use crate::frontend::emit::{Emitter, tensor_type};
 use crate::ir::ExprId;
 use crate::limits::RANK;
 use crate::ops::normalize_axis;

@@ -1,7 +1,8 @@
 //! The type that the graph prints for a value, in the spellings of PyTorch 0.4 to 2.
 
 use crate::diagnostic::{Result, bail};
-use crate::ir::{Dim, TensorType};
+use crate::frontend::emit::tensor_type;
+use crate::ir::TensorType;
 use crate::tensor::DType;
 
 /// Each scalar type's name and its dtype here, at the index that is its number in a graph.
@@ -73,8 +74,4 @@ impl<'a> Declared<'a> {
     pub fn is_quantized(&self) -> bool {
         self.dtype.is_some() && self.text.starts_with('Q')
     }
-}
-
-pub fn tensor_type(dtype: DType, shape: &[i64]) -> TensorType {
-    TensorType::new(dtype, shape.iter().copied().map(Dim::Known).collect::<Vec<_>>())
 }

@@ -1,10 +1,11 @@
 //! Elementwise operators of one operand.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, LN_2};
+use std::f64::consts::LN_2;
 
 use super::binary::common_dtype;
 use super::{Table, quantized};
 use crate::diagnostic::Result;
+use crate::frontend::decompose::activation::{self, SELU_ALPHA, SELU_SCALE};
 use crate::frontend::torch::call::{Call, Converter};
 use crate::frontend::torch::value::Value;
 use crate::ir::{ExprId, attrs};
@@ -68,7 +69,6 @@ fn exact(c: &mut Call) -> Result<ExprId> {
     c.unary(op, x)
 }
 
-/// PyTorch rounds halves to even, and Relay away from zero.
 fn round(c: &mut Call) -> Result<ExprId> {
     let x = c.tensor(0)?;
     if !c.dtype(x)?.is_float() {
@@ -76,12 +76,7 @@ fn round(c: &mut Call) -> Result<ExprId> {
     }
     let unit = libm::pow(10.0, c.float_or(1, 0.0)?);
     let x = c.with("multiply", x, unit)?;
-    let nearest = c.unary("round", x)?;
-    let distance = c.binary("subtract", x, nearest).and_then(|error| c.unary("abs", error))?;
-    let is_half = c.with("equal", distance, 0.5)?;
-    let pairs = c.with("multiply", x, 0.5).and_then(|half| c.unary("round", half))?;
-    let even = c.with("multiply", pairs, 2.0)?;
-    let rounded = c.op("where", &[is_half, even, nearest])?;
+    let rounded = activation::round_to_even(c, x)?;
     c.with("divide", rounded, unit)
 }
 
@@ -116,19 +111,13 @@ pub fn clamp(c: &mut Call) -> Result<Value> {
 
 fn bounded(c: &mut Call) -> Result<Value> {
     let apply = |c: &mut Call, x| match c.name {
-        "hardsigmoid" => hardsigmoid(c, x),
+        "hardsigmoid" => activation::hard_sigmoid(c, x),
         op => c.unary(op, x),
     };
     match c.stored(0)? {
         (x, Some(quantization)) => quantized::bounded(c, x, quantization, apply),
         (x, None) => c.floating(x).and_then(|x| apply(c, x)).map(Value::from),
     }
-}
-
-fn hardsigmoid(c: &mut Call, x: ExprId) -> Result<ExprId> {
-    let shifted = c.with("add", x, 3.0)?;
-    let clipped = c.clip(shifted, 0.0, 6.0)?;
-    c.with("divide", clipped, 6.0)
 }
 
 fn leaky_relu(c: &mut Call) -> Result<Value> {
@@ -142,34 +131,20 @@ fn leaky_relu(c: &mut Call) -> Result<Value> {
 /// Mostly `x` times a function of `x`.
 fn gated(c: &mut Call) -> Result<ExprId> {
     let x = c.float_tensor(0)?;
+    let is_approximate = c.text(1).as_deref() == Some("tanh");
     let gate = match c.name {
         "silu" => c.unary("sigmoid", x)?,
         "mish" => softplus(c, x, 1.0, 20.0).and_then(|soft| c.unary("tanh", soft))?,
-        "hardswish" => hardsigmoid(c, x)?,
-        "gelu" => gaussian_gate(c, x)?,
-        "softsign" => c
-            .unary("abs", x)
-            .and_then(|size| c.with("add", size, 1.0))
-            .and_then(|sum| c.before("divide", 1.0, sum))?,
+        "hardswish" => return activation::hard_swish(c, x),
+        "gelu" if is_approximate => return activation::gelu_tanh(c, x),
+        "gelu" => return activation::gelu(c, x),
+        "softsign" => return activation::softsign(c, x),
         _ => return softplus(c, x, -1.0, 20.0),
     };
     c.binary("multiply", x, gate)
 }
 
-fn gaussian_gate(c: &mut Call, x: ExprId) -> Result<ExprId> {
-    const CUBIC_FACTOR: f64 = 0.044715;
-    let curve = if c.text(1).as_deref() == Some("tanh") {
-        let cube = c.binary("multiply", x, x).and_then(|square| c.binary("multiply", square, x))?;
-        let sum = c.with("multiply", cube, CUBIC_FACTOR).and_then(|term| c.binary("add", x, term))?;
-        c.with("multiply", sum, FRAC_2_PI.sqrt()).and_then(|scaled| c.unary("tanh", scaled))?
-    } else {
-        c.with("multiply", x, FRAC_1_SQRT_2).and_then(|scaled| c.unary("erf", scaled))?
-    };
-    c.with("add", curve, 1.0).and_then(|sum| c.with("multiply", sum, 0.5))
-}
-
 fn piecewise(c: &mut Call) -> Result<ExprId> {
-    const SELU: (f64, f64) = (1.673_263_242_354_377_3, 1.050_700_987_355_480_5);
     let (x, first) = (c.float_tensor(0)?, c.float_or(1, 1.0)?);
     match c.name {
         "softplus" => c.float_or(2, 20.0).and_then(|threshold| softplus(c, x, first, threshold)),
@@ -187,7 +162,7 @@ fn piecewise(c: &mut Call) -> Result<ExprId> {
             c.op("where", &[is_small, zero, x])
         }
         "celu" => elu(c, x, first, 1.0, 1.0 / first),
-        "selu" => elu(c, x, SELU.0, SELU.1, 1.0),
+        "selu" => elu(c, x, SELU_ALPHA, SELU_SCALE, 1.0),
         _ => {
             let (scale, input_scale) = (c.float_or(2, 1.0)?, c.float_or(3, 1.0)?);
             elu(c, x, first, scale, input_scale)
@@ -220,8 +195,7 @@ fn prelu(c: &mut Call) -> Result<ExprId> {
 
 fn glu(c: &mut Call) -> Result<ExprId> {
     let (x, axis) = (c.tensor(0)?, c.int_or(1, -1)?);
-    let halves = c.call("split", &[x], attrs![indices_or_sections = 2, axis = axis])?;
-    let (value, gate) = (c.field(halves, 0), c.field(halves, 1));
+    let [value, gate] = c.sections(x, axis)?;
     c.unary("sigmoid", gate).and_then(|gate| c.binary("multiply", value, gate))
 }
 

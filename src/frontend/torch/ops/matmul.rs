@@ -1,11 +1,10 @@
 //! Matrix products.
 
 use super::Table;
-use crate::diagnostic::{Result, bail, ensure};
+use crate::diagnostic::{Result, ensure};
+use crate::frontend::decompose::matmul::{as_rows, from_rows, matmul, swap_last_axes};
 use crate::frontend::torch::call::{Call, Converter};
-use crate::frontend::torch::declared::tensor_type;
 use crate::ir::{ExprId, attrs};
-use crate::ops::tensor::broadcast;
 use crate::tensor::DType;
 
 pub const OPS: Table = &[
@@ -23,11 +22,8 @@ pub fn by_rows(
     x: ExprId,
     layer: &dyn Fn(&mut Call, ExprId) -> Result<ExprId>,
 ) -> Result<ExprId> {
-    let shape = c.shape(x)?;
-    let Some((&width, leading)) = shape.split_last() else { bail!("its operand is a scalar") };
-    let rows = c.reshape(x, &[leading.iter().product(), width]).and_then(|rows| layer(c, rows))?;
-    let units = c.shape(rows)?[1];
-    c.reshape(rows, &[leading, &[units]].concat())
+    let rows = as_rows(c, x).and_then(|rows| layer(c, rows))?;
+    from_rows(c, rows, x)
 }
 
 fn last(shape: &[i64]) -> i64 {
@@ -55,50 +51,6 @@ fn product_of(c: &mut Call, first: usize) -> Result<ExprId> {
     let shape = [last(&c.shape(a)?), last(&c.result_shape(first + 1)?)];
     let b = c.weight(first + 1, a, &shape)?;
     matmul(c, a, b)
-}
-
-fn swap_last_axes(c: &mut Call, x: ExprId) -> Result<ExprId> {
-    let mut axes: Vec<_> = (0..c.rank(x)?).collect();
-    let [.., rows, columns] = &mut axes[..] else { bail!("its operand has too few axes") };
-    std::mem::swap(rows, columns);
-    // `addmm(bias, x, t(weight))` is how older versions trace a linear layer.
-    match c.call_of(x, "transpose").filter(|call| call.attrs.get("axes") == &axes.as_slice().into()) {
-        Some(transpose) => Ok(transpose.args[0]),
-        None => c.permute(x, &axes),
-    }
-}
-
-fn matmul(c: &mut Call, a: ExprId, b: ExprId) -> Result<ExprId> {
-    let (left, right) = (c.shape(a)?, c.shape(b)?);
-    match (&left[..], &right[..]) {
-        ([], _) | (_, []) => bail!("its operands cannot be scalars"),
-        ([leading @ .., _], &[depth]) => {
-            let column = c.reshape(b, &[1, depth])?;
-            by_rows(c, a, &|c, rows| c.binary("nn.dense", rows, column))
-                .and_then(|product| c.reshape(product, leading))
-        }
-        (_, [_, _]) => {
-            let weight = swap_last_axes(c, b)?;
-            by_rows(c, a, &|c, rows| c.binary("nn.dense", rows, weight))
-        }
-        (&[depth], [batch @ .., _, columns]) => {
-            let product = c.reshape(a, &[1, depth]).and_then(|row| matmul(c, row, b))?;
-            c.reshape(product, &[batch, &[*columns]].concat())
-        }
-        (&[ref a_batch @ .., rows, depth], &[ref b_batch @ .., b_depth, columns]) => {
-            let batch = broadcast(&tensor_type(DType::Bool, a_batch), &tensor_type(DType::Bool, b_batch))?;
-            let count = batch.concrete_shape()?.iter().product::<usize>() as i64;
-            let batch = batch.known_shape().unwrap_or_default();
-            let b = swap_last_axes(c, b)?;
-            let mut stacked = |x, height, width| {
-                let spread = c.broadcast(x, &[&batch[..], &[height, width]].concat())?;
-                c.reshape(spread, &[count, height, width])
-            };
-            let args = [stacked(a, rows, depth)?, stacked(b, columns, b_depth)?];
-            let product = c.call("nn.batch_matmul", &args, attrs![transpose_b = true])?;
-            c.reshape(product, &[&batch[..], &[rows, columns]].concat())
-        }
-    }
 }
 
 /// `beta * input + alpha * (a @ b)`

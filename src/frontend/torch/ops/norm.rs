@@ -2,6 +2,7 @@
 
 use super::Table;
 use crate::diagnostic::{Result, ensure};
+use crate::frontend::decompose::norm;
 use crate::frontend::torch::call::{Call, Converter};
 use crate::ir::{ExprId, attrs};
 
@@ -79,15 +80,11 @@ pub fn layer_norm(c: &mut Call, x: ExprId) -> Result<ExprId> {
 pub fn group_norm(c: &mut Call, x: ExprId) -> Result<ExprId> {
     let (groups, epsilon) = (c.int(1)?, c.float_or(4, EPSILON)?);
     let [gamma, beta] = channels(c, x).and_then(|shape| affine(c, 2, x, &shape))?;
-    c.call("nn.group_norm", &[x, gamma, beta], attrs![num_groups = groups, axis = 1, epsilon = epsilon])
+    norm::group_norm(c, [x, gamma, beta], groups, epsilon)
 }
 
 fn rms_norm(c: &mut Call) -> Result<ExprId> {
     let (x, normalized, epsilon) = (c.float_tensor(0)?, c.ints(1)?, c.float_or(3, f32::EPSILON.into())?);
-    let axes: Vec<_> = (-(normalized.len() as i64)..0).collect();
-    let squares = c.binary("multiply", x, x)?;
-    let mean = c.call("mean", &[squares], attrs![axis = axes, keepdims = true])?;
-    let factor = c.with("add", mean, epsilon).and_then(|sum| c.unary("rsqrt", sum))?;
-    let scaled = c.binary("multiply", x, factor)?;
+    let scaled = norm::rms_norm(c, x, normalized.len(), epsilon)?;
     c.optional_weight(2, x, &normalized)?.map_or(Ok(scaled), |weight| c.binary("multiply", scaled, weight))
 }
