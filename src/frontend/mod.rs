@@ -4,6 +4,8 @@ mod decompose;
 mod emit;
 mod first_stage;
 mod format;
+mod gaps;
+mod open_sizes;
 mod outline;
 mod relay;
 mod setup;
