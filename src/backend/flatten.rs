@@ -55,7 +55,7 @@ impl Flat {
     /// The arguments and attributes of an entry that calls the operator `name`.
     pub fn call_of(&self, entry: usize, name: &str) -> Option<(&[usize], &Attrs)> {
         match &self.entries[entry] {
-            Entry { form: Form::Call(op, attrs), args, .. } if op.name == name => Some((args, attrs)),
+            Entry { form: Form::Call(op, attrs), args, .. } if *op == name => Some((args, attrs)),
             _ => None,
         }
     }
@@ -68,7 +68,7 @@ impl Flat {
             return fields[index];
         }
         if let (Form::Call(op, _), &[data]) = (&entry.form, &entry.args[..])
-            && (op.name.starts_with("annotation.") || matches!(op.name, "on_device" | "device_copy" | "copy"))
+            && (op.is_identity || *op == "copy")
         {
             return data;
         }
@@ -86,7 +86,7 @@ impl Flat {
         match (&entry.form, &args[..]) {
             (Form::Tuple, _) => Some(Value::Tuple(args.into())),
             (&Form::Field(index), [Value::Tuple(fields)]) => fields.get(index).cloned(),
-            (Form::Call(op, _), _) if spreads_int64(op.name, &entry.ty) => None,
+            (Form::Call(op, _), _) if spreads_int64(op, &entry.ty) => None,
             (Form::Call(op, attrs), _) => Some(op.evaluate(&args, attrs).ok()?.value),
             _ => None,
         }
@@ -94,9 +94,8 @@ impl Flat {
 }
 
 /// Rounding to nearest, once canonicalized, spreads its constants over whole tensors. `lower` never needs those.
-fn spreads_int64(op: &str, ty: &Type) -> bool {
-    matches!(op, "full" | "zeros" | "broadcast_to")
-        && ty.as_tensor().is_some_and(|ty| ty.dtype == DType::Int64)
+fn spreads_int64(op: &OpDef, ty: &Type) -> bool {
+    op.is_any(&["full", "zeros", "broadcast_to"]) && ty.as_tensor().is_some_and(|ty| ty.dtype == DType::Int64)
 }
 
 #[derive(Clone, Copy)]
@@ -175,12 +174,9 @@ impl Flattener<'_> {
             Expr::Tuple(fields) => (Form::Tuple, &fields[..]),
             Expr::Field { tuple, index } => (Form::Field(*index), std::slice::from_ref(tuple)),
             Expr::Call(call) => match call.callee {
-                Callee::Op(name) => {
+                Callee::Op(op) => {
                     let constant = |index: usize| self.typed.arena.as_constant(*call.args.get(index)?);
-                    (
-                        Form::Call(ops::find(name)?, ops::compiled_attrs(name, &call.attrs, &constant)),
-                        &call.args[..],
-                    )
+                    (Form::Call(op, ops::compiled_attrs(op, &call.attrs, &constant)), &call.args[..])
                 }
                 Callee::Expr(callee) => {
                     let Meaning::Function(function) = *meanings.get(&callee)? else { return None };

@@ -8,7 +8,7 @@ use super::plan::{Plan, Work};
 use crate::diagnostic::Result;
 use crate::interp::{Engine, Kernels, Progress};
 use crate::ir::{Attrs, ExprId, IdMap, Type};
-use crate::ops::OpDef;
+use crate::ops::{Op, Role};
 use crate::tensor::Value;
 
 /// With fewer elements in all its arguments, a call is done before a plan would be.
@@ -29,7 +29,7 @@ impl Kernels for Singles {
     fn run(
         &mut self,
         node: ExprId,
-        op: &OpDef,
+        op: Op,
         args: &[Value],
         attrs: &Attrs,
     ) -> Result<Option<(Value, &'static str)>> {
@@ -37,12 +37,11 @@ impl Kernels for Singles {
         if elements.fold(0, usize::saturating_add) < WORTH_PLANNING {
             return Ok(None);
         }
-        let know =
-            |(name, arg): (&&str, &Value)| match name.ends_with("scale") || name.ends_with("zero_point") {
-                true => Known::Value(arg.clone()),
-                false => Known::Type(Type::of(arg)),
-            };
-        let known: Vec<_> = op.args.iter().zip(args).map(know).collect();
+        let know = |(index, arg): (usize, &Value)| match op.role(index) {
+            Role::Scale | Role::ZeroPointOf(_) | Role::ResultZeroPoint => Known::Value(arg.clone()),
+            _ => Known::Type(Type::of(arg)),
+        };
+        let known: Vec<_> = args.iter().enumerate().map(know).collect();
         if self.0.get(&node).is_none_or(|(planned, _)| *planned != known) {
             self.0.remove(&node);
             let runner = plan(node, op, args, &known, attrs).map(Runner::new);
@@ -65,7 +64,7 @@ impl Kernels for Singles {
     }
 }
 
-fn plan(expr: ExprId, op: &OpDef, args: &[Value], known: &[Known], attrs: &Attrs) -> Option<Plan> {
+fn plan(expr: ExprId, op: Op, args: &[Value], known: &[Known], attrs: &Attrs) -> Option<Plan> {
     let types: Vec<_> = args.iter().map(Type::of).collect();
     let ty = op.relate(&types, &vec![None; args.len()], attrs).ok()?.result.filter(|ty| !ty.is_dynamic())?;
     let (mut flat, source) = (Flat::default(), Source { expr, span: None });
@@ -74,7 +73,7 @@ fn plan(expr: ExprId, op: &OpDef, args: &[Value], known: &[Known], attrs: &Attrs
             if let Known::Value(value) = known { Form::Constant(value.clone()) } else { Form::Input(index) };
         flat.add(Entry { form, args: Vec::new(), ty, source });
     }
-    let form = Form::Call(crate::ops::find(op.name)?, attrs.clone());
+    let form = Form::Call(op, attrs.clone());
     flat.result = flat.add(Entry { form, args: (0..args.len()).collect(), ty, source });
     let plan = Plan::new(lower(&flat)).ok()?;
     let falls_back = plan.steps.iter().any(|step| matches!(step.work, Work::Plain(Kind::Reference(..))));

@@ -181,7 +181,7 @@ fn is_tipped(before: Side, after: Side, parting: &Parting) -> bool {
         // With a constant scale TVM multiplies by its reciprocal, so folding the scale alone can tip a tie.
         let is_tie =
             old.op == "qnn.quantize" && parting.difference.as_ref().is_some_and(|d| d.largest_error <= 1.0);
-        STEPPED.contains(&old.op)
+        old.op.is_any(STEPPED)
             && (old.op, &old.attrs) == (new.op, &new.attrs)
             && moved.is_ok_and(|moved| moved.within_rounding && (is_tie || !moved.is_identical()))
     })
@@ -210,9 +210,9 @@ fn saturated_share(side: Side, id: ExprId) -> Option<f64> {
     let (call, value) =
         (side.typed.arena.op_call(id)?, side.trace.tensor(id).filter(|value| !value.is_empty())?);
     let last_operand = || side.trace.tensor(*call.args.last()?)?.floats().next();
-    let ((least, greatest), zero) = match call.op {
+    let ((least, greatest), zero) = match call.op.name {
         "clip" => ((call.attrs.float("a_min"), call.attrs.float("a_max")), 0.0),
-        op if op.starts_with("qnn.") && value.dtype().size() == 1 => {
+        _ if call.op.is_quantized && value.dtype().size() == 1 => {
             (value.dtype().finite_range(), last_operand()?)
         }
         "relay.op.annotation.simulated_quantize" => {

@@ -55,7 +55,7 @@ pub fn findings(arena: &Arena, stage: usize, trace: &Trace) -> Vec<Finding> {
 
 fn overflow_message(op: &str, dtype: DType, exact: i128) -> String {
     let (least, greatest) = dtype.int_range();
-    let what = if super::widen::averages(op) { "sum" } else { "value" };
+    let what = if crate::ops::find(op).is_some_and(super::widen::averages) { "sum" } else { "value" };
     format!(
         "{op} overflows {dtype}: the true {what} {exact} is outside {least} to {greatest}, and wraps to {}.",
         dtype.wrap(exact)

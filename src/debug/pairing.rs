@@ -62,7 +62,12 @@ pub fn by_position(
     (right_arena, right): (&Arena, &Trace),
 ) -> IdMap<Counterparts> {
     let kind = |arena: &Arena, trace: &Trace, id| {
-        Some((arena.op_call(id)?.op.rsplit('.').next()?, trace.tensor(id)?.shape().to_vec()))
+        Some((
+            arena
+                .op_call(id)
+                .map(|call| call.op.float_form.or(call.op.static_form).unwrap_or(call.op.name))?,
+            trace.tensor(id)?.shape().to_vec(),
+        ))
     };
     let mut unpaired: FxHashMap<_, VecDeque<ExprId>> = FxHashMap::default();
     for &id in &right.order {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::{Finding, FindingKind};
 use crate::frontend::Setup;
 use crate::ir::{AttrValue, OpCall, Typed};
+use crate::ops::{Class, Op};
 use crate::pipeline::Pipeline;
 use crate::tensor::DType;
 
@@ -17,18 +18,16 @@ pub struct SourceFix {
 }
 
 /// An average fits its dtype again, once its sum does.
-pub(super) fn averages(op: &str) -> bool {
-    op.contains("avg_pool") || op == "mean"
+pub(super) fn averages(op: Op) -> bool {
+    op.class == Class::AveragePool || op == "mean"
 }
 
 /// `source` with the overflowing call done in a wider dtype. Its result keeps its type, and saturates if it must.
 /// `None` if the text does not hold that call, or no integer is wider.
 pub fn widen(pipeline: &Pipeline, source: &str, setup: &Setup, finding: &Finding) -> Option<SourceFix> {
     let FindingKind::Overflow { dtype, .. } = finding.kind else { return None };
-    let call = pipeline
-        .arena
-        .op_call(finding.node)
-        .filter(|call| finding.stage == 0 && !call.op.starts_with("qnn."))?;
+    let call =
+        pipeline.arena.op_call(finding.node).filter(|call| finding.stage == 0 && !call.op.is_quantized)?;
     let span = pipeline.arena.span(call.id)?;
     let (start, end) = (span.start as usize, span.end as usize);
     let (label, text) = rewrite(pipeline.typed(0), &call, source.get(start..end)?, dtype)?;
@@ -37,13 +36,13 @@ pub fn widen(pipeline: &Pipeline, source: &str, setup: &Setup, finding: &Finding
 }
 
 fn rewrite(typed: Typed, call: &OpCall, text: &str, narrow: DType) -> Option<(String, String)> {
-    let pieces = argument_ranges(call.op, text)?;
+    let pieces = argument_ranges(call.op.name, text)?;
     let result = typed.tensor_type(call.id)?.dtype;
     let saturated = |value: &str| {
         let (least, greatest) = result.finite_range();
         format!("clip({value}, a_min={}, a_max={})", AttrValue::Float(least), AttrValue::Float(greatest))
     };
-    if matches!(call.op, "cast" | "cast_like") {
+    if call.op.is_any(&["cast", "cast_like"]) {
         let from = typed.tensor_type(call.args[0])?.dtype;
         let fits = |bound: f64| (from.finite_range().0..=from.finite_range().1).contains(&bound);
         // Bounds outside the operand's own dtype would wrap in turn.

@@ -4,7 +4,6 @@ use std::ops::{Deref, DerefMut};
 
 use crate::diagnostic::{Result, error};
 use crate::ir::{Dim, ExprId, TensorType, attrs};
-use crate::ops;
 use crate::rewrite::Builder;
 use crate::tensor::{DType, Tensor};
 
@@ -52,7 +51,7 @@ impl Emitter<'_> {
         let Some(call) = self.op_call(x) else { return self.as_constant(x).cloned() };
         let args: Option<Vec<_>> =
             call.args.iter().map(|&arg| Some(self.evaluate(arg, depth + 1)?.into())).collect();
-        ops::find(call.op)?.evaluate(&args?, &call.attrs).ok()?.value.tensor().ok().cloned()
+        call.op.evaluate(&args?, &call.attrs).ok()?.value.tensor().ok().cloned()
     }
 
     /// A scalar of the dtype of `x`.

@@ -8,10 +8,10 @@ use super::local::{constructor_type, field_type};
 use super::solver::{Conflict, Memo, Solver, substitute};
 use crate::diagnostic::{Diagnostic, Result, bail, ensure, error, suggestion};
 use crate::ir::{
-    Arena, Call, Callee, Expr, ExprId, FuncType, Function, IdMap, IdSet, Module, Name, Pattern, TensorType,
-    Type, Types, post_order,
+    Arena, Call, Callee, Expr, ExprId, FuncType, Function, IdMap, IdSet, Module, Name, Op, Pattern,
+    TensorType, Type, Types, post_order,
 };
-use crate::ops::{self, Fusion};
+use crate::ops::Fusion;
 use crate::tensor::DType;
 
 const MOST_ERRORS: usize = 20;
@@ -254,11 +254,11 @@ impl<'a> Checker<'a> {
         self.resolved(*function)
     }
 
-    fn check_operator(&mut self, id: ExprId, op: &str, call: &Call) -> Result<()> {
+    fn check_operator(&mut self, id: ExprId, op: Op, call: &Call) -> Result<()> {
         let arena = self.arena;
         let args: Vec<_> = call.args.iter().map(|&arg| self.resolved(arg)).collect::<Result<_>>()?;
         let constants: Vec<_> = call.args.iter().map(|&arg| arena.as_constant(arg)).collect();
-        let relation = ops::get(op)?.relate(&args, &constants, &call.attrs)?;
+        let relation = op.relate(&args, &constants, &call.attrs)?;
         if args.iter().filter(|arg| self.solver.wait_on(arg, id)).count() > 0 {
             self.waiting.push(id);
         }
@@ -403,7 +403,7 @@ impl<'a> Checker<'a> {
 
     fn guess(&mut self, id: ExprId, bound: &IdSet) -> Option<(ExprId, Type)> {
         let call = self.arena.op_call(id)?;
-        let def = ops::find(call.op)?;
+        let def = call.op;
         let open = call.args.iter().position(|&arg| matches!(self.outermost(arg), Type::Unknown(_)))?;
         let arg = call.args[open];
         let is_constant = self.arena.as_var(arg).is_some() && !bound.contains(&arg);

@@ -3,7 +3,6 @@
 use super::solver::join_tensors;
 use crate::diagnostic::{Result, bail, error};
 use crate::ir::{Arena, Callee, Expr, ExprId, FuncType, Module, TensorType, Type, Types};
-use crate::ops;
 
 /// `None` if that takes more than the children's types.
 pub fn local_type(arena: &Arena, types: &Types, expr: &Expr) -> Result<Option<Type>> {
@@ -17,7 +16,7 @@ pub fn local_type(arena: &Arena, types: &Types, expr: &Expr) -> Result<Option<Ty
             Callee::Op(op) => {
                 let args: Vec<_> = call.args.iter().map(|arg| of(arg).unwrap_or(Type::Unknown(0))).collect();
                 let constants: Vec<_> = call.args.iter().map(|&arg| arena.as_constant(arg)).collect();
-                ops::get(op)?.relate(&args, &constants, &call.attrs)?.result
+                op.relate(&args, &constants, &call.attrs)?.result
             }
             Callee::Expr(callee) => match of(callee) {
                 Some(Type::Func(func)) if func.type_params.is_empty() => Some(func.result.clone()),

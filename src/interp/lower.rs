@@ -191,7 +191,7 @@ impl Body<'_, '_> {
             Expr::Call(call) => match &call.callee {
                 Callee::Op(op) => {
                     let constant = |index: usize| self.program.arena.as_constant(*call.args.get(index)?);
-                    Action::Operator(ops::get(op)?, ops::compiled_attrs(op, &call.attrs, &constant))
+                    Action::Operator(op, ops::compiled_attrs(op, &call.attrs, &constant))
                 }
                 Callee::Expr(_) => Action::Call,
                 Callee::Opaque(name, _) => Action::Fail(format!(

@@ -9,7 +9,7 @@ use super::object::{Object, Tag};
 use crate::diagnostic::{Result, bail, ensure, error};
 use crate::ir::{Attrs, ExprId, Typed};
 use crate::limits::{CALL_DEPTH, OBJECTS};
-use crate::ops::OpDef;
+use crate::ops::Op;
 use crate::tensor::Value;
 
 const INSTRUCTIONS_PER_STEP: usize = 1000;
@@ -20,7 +20,7 @@ pub trait Kernels {
     fn run(
         &mut self,
         node: ExprId,
-        op: &OpDef,
+        op: Op,
         args: &[Value],
         attrs: &Attrs,
     ) -> Result<Option<(Value, &'static str)>>;
@@ -173,7 +173,7 @@ impl Interpreter {
     fn operator(
         &mut self,
         node: ExprId,
-        op: &OpDef,
+        op: Op,
         attrs: &Attrs,
         args: &[Object],
         result: usize,

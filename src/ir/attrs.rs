@@ -157,11 +157,36 @@ type Entry = (Cow<'static, str>, AttrValue);
 /// Ordered `name=value` pairs; cheap to clone.
 ///
 /// An operator call holds every attribute of its definition, checked and with defaults filled in, so the
-/// typed getters cannot fail: on `None` or an absent name they give zero, false or nothing.
+/// typed getters cannot fail: on `None` they give zero, false or nothing. In a test, it fails to get an attribute
+/// that the operator does not declare; code that serves several operators asks `find` or `optional`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Attrs(Arc<[Entry]>);
+pub struct Attrs(Arc<[Entry]>, Owner);
+
+/// The operator that declares a set of attributes. Only tests keep it, and it plays no part in equality.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+struct Owner(#[cfg(test)] Option<&'static str>);
+
+impl PartialEq for Owner {
+    fn eq(&self, _: &Owner) -> bool {
+        true
+    }
+}
+
+impl Hash for Owner {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
 
 impl Attrs {
+    pub(super) fn declared_by(self, _op: &'static str) -> Attrs {
+        Attrs(
+            self.0,
+            Owner(
+                #[cfg(test)]
+                Some(_op),
+            ),
+        )
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &AttrValue)> {
         self.0.iter().map(|(name, value)| (&**name, value))
     }
@@ -174,31 +199,47 @@ impl Attrs {
         self.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
     }
 
+    #[track_caller]
     pub fn get(&self, name: &str) -> &AttrValue {
+        #[cfg(test)]
+        if let (Some(op), None) = (self.1.0, self.find(name)) {
+            panic!("{op} does not declare the attribute `{name}`");
+        }
+        self.optional(name)
+    }
+
+    /// `None` too if the operator has no such attribute.
+    pub fn optional(&self, name: &str) -> &AttrValue {
         self.find(name).unwrap_or(&AttrValue::None)
     }
 
+    #[track_caller]
     pub fn int(&self, name: &str) -> i64 {
         self.get(name).as_int().unwrap_or_default()
     }
 
+    #[track_caller]
     pub fn flag(&self, name: &str) -> bool {
         self.int(name) != 0
     }
 
+    #[track_caller]
     pub fn float(&self, name: &str) -> f64 {
         self.get(name).as_float().unwrap_or_default()
     }
 
+    #[track_caller]
     pub fn str(&self, name: &str) -> &str {
         self.get(name).as_str().unwrap_or_default()
     }
 
+    #[track_caller]
     pub fn ints(&self, name: &str) -> Vec<i64> {
         self.get(name).as_ints().unwrap_or_default()
     }
 
     /// `None` for `""`, which means "as the input".
+    #[track_caller]
     pub fn dtype(&self, name: &str) -> Option<DType> {
         DType::from_name(self.str(name))
     }
@@ -214,7 +255,7 @@ impl Attrs {
             Some(entry) => entry.1 = value,
             None => entries.push((name.into(), value)),
         }
-        Attrs(entries.into())
+        Attrs(entries.into(), self.1)
     }
 
     pub fn without(&self, name: &str) -> Attrs {
@@ -224,7 +265,7 @@ impl Attrs {
 
 impl FromIterator<Entry> for Attrs {
     fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Attrs {
-        Attrs(entries.into_iter().collect())
+        Attrs(entries.into_iter().collect(), Owner::default())
     }
 }
 

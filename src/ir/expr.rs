@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Attrs, ExprId, Name, Type};
+use super::{Attrs, ExprId, Name, Op, Type};
 use crate::tensor::Tensor;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -72,8 +72,7 @@ pub struct Call {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Callee {
-    /// An operator of the table, by name.
-    Op(&'static str),
+    Op(Op),
     /// A function, global, variable or constructor.
     Expr(ExprId),
     /// An unknown operator, or a missing global (named with its `@`), whose result type a comment gave.
@@ -84,7 +83,7 @@ pub enum Callee {
 #[derive(Clone, Debug)]
 pub struct OpCall {
     pub id: ExprId,
-    pub op: &'static str,
+    pub op: Op,
     pub args: Args,
     pub attrs: Attrs,
 }

@@ -1,4 +1,4 @@
-//! Expressions, types, attributes, modules and provenance.
+//! Expressions, types, attributes, operators, modules and provenance.
 
 mod arena;
 mod attrs;
@@ -6,6 +6,7 @@ mod expr;
 mod forest;
 mod id_map;
 mod module;
+pub mod operator;
 mod scopes;
 mod types;
 mod walk;
@@ -17,6 +18,7 @@ pub use expr::{Call, Callee, Clause, Constant, Expr, Function, OpCall, Pattern, 
 pub use forest::{DisjointSets, PostDominators};
 pub use id_map::{IdMap, IdSet};
 pub use module::{Constructor, Module, TypeDef, Typed, Types};
+pub use operator::Op;
 pub use scopes::{ScopeId, Scopes};
 pub use types::{Dim, FuncType, TensorType, Type};
 pub use walk::{free_vars, let_bindings, post_order, post_order_where, use_counts};

@@ -1,28 +1,25 @@
 //! The operator table: one definition per operator, a file per family.
 
-mod attr;
-mod def;
-mod eval_call;
 mod layout;
+mod names;
 pub mod nn;
 pub mod qnn;
 mod reciprocal;
 mod remap;
 pub mod tensor;
-mod type_call;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod tests;
 
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-pub use attr::{AttrDef, AttrKind};
-pub use def::{Fusion, OpDef};
-pub use eval_call::{EvalCall, Evaluated, Hazard};
 pub use layout::{Layout, LayoutAxis};
+pub use names::check_spelling;
 pub use reciprocal::{compiled_attrs, divides_by_reciprocal};
-pub use type_call::{Relation, TypeCall};
 
 use crate::diagnostic::{Result, error, suggestion};
+pub use crate::ir::operator::*;
 
 /// A heading of the operator page, and the operators under it.
 pub struct Family {
@@ -35,19 +32,24 @@ pub fn families() -> impl Iterator<Item = &'static Family> {
     [tensor::FAMILIES, nn::FAMILIES, qnn::FAMILIES].into_iter().flatten()
 }
 
-pub fn all() -> impl Iterator<Item = &'static OpDef> {
+pub fn all() -> impl Iterator<Item = Op> {
     families().flat_map(|family| family.ops)
 }
 
-pub fn find(name: &str) -> Option<&'static OpDef> {
+pub fn find(name: &str) -> Option<Op> {
     static BY_NAME: LazyLock<FxHashMap<&str, &OpDef>> =
         LazyLock::new(|| all().map(|op| (op.name, op)).collect());
     BY_NAME.get(name).copied()
 }
 
 /// Like `find`, with an error that suggests the nearest name.
-pub fn get(name: &str) -> Result<&'static OpDef> {
+pub fn get(name: &str) -> Result<Op> {
     find(name).ok_or_else(|| error!("unknown operator `{name}`{}", suggestion(name, all().map(|op| op.name))))
+}
+
+/// The operator whose float form is `op`.
+pub fn quantized_form(op: &OpDef) -> Option<Op> {
+    all().find(|quantized| quantized.float_form == Some(op.name))
 }
 
 /// An axis that may count from the end, as an index below `rank`.

@@ -3,7 +3,7 @@
 use crate::diagnostic::Result;
 use crate::ir::{Expr, ExprId, IdMap, Module, OpCall, Type, let_bindings, post_order};
 use crate::limits::{FOLDED_BYTES, in_mib};
-use crate::ops::{self, Fusion, Hazard};
+use crate::ops::{Fusion, Hazard};
 use crate::passes::{OptionDef, OptionKind, PassDef};
 use crate::rewrite::{Builder, Fix, Mapping, Remark, RemarkKind, map_functions, transform_where};
 use crate::tensor::{Tensor, Value};
@@ -85,14 +85,14 @@ impl Folder {
     }
 
     fn fold_call(&self, b: &mut Builder, old: ExprId, call: &OpCall) -> Result<ExprId> {
-        let result = match call.op {
+        let result = match call.op.name {
             "shape_of" | "ndarray_size" => measure(b, call),
             _ => self.evaluate(b, old, call),
         };
         match result {
             Ok(Some(value)) => {
                 b.remark(Remark::applied(old, format!("Folded {} into a constant.", call.op)));
-                let measured = matches!(call.op, "shape_of" | "ndarray_size");
+                let measured = call.op.is_any(&["shape_of", "ndarray_size"]);
                 let operands = if measured { Vec::new() } else { post_order(b, &call.args) };
                 return Ok(to_expr(b, &value, &operands));
             }
@@ -119,9 +119,7 @@ impl Folder {
                 None,
             ));
         }
-        let evaluated = ops::get(call.op)
-            .and_then(|op| op.evaluate(&args, &call.attrs))
-            .map_err(|cause| (cause.message, None))?;
+        let evaluated = call.op.evaluate(&args, &call.attrs).map_err(|cause| (cause.message, None))?;
         if let Some(Hazard::Overflow { dtype, exact }) = evaluated.hazard {
             b.remark(Remark::note(
                 old,
@@ -133,7 +131,7 @@ impl Folder {
 
     /// TVM's reasons to keep a call of constants.
     fn check_foldable(&self, call: &OpCall) -> Result<(), Refusal> {
-        match call.op {
+        match call.op.name {
             _ if call.args.is_empty() => {
                 Err(("TVM keeps calls without arguments, to keep constants small".into(), None))
             }
@@ -141,7 +139,7 @@ impl Folder {
                 Err(("TVM counts it as stateful".into(), Some(Fix::run_first("SimplifyInference"))))
             }
             "on_device" | "device_copy" => Err(("it only says where data lives".into(), None)),
-            op if op.starts_with("qnn.") && !self.fold_qnn => {
+            _ if call.op.is_quantized && !self.fold_qnn => {
                 let fix = Fix::set_option("Set fold_qnn", "fold_qnn", true);
                 Err((
                     "its arguments are constant, but `qnn` operators are folded only with `fold_qnn`".into(),
@@ -160,7 +158,7 @@ type Refusal = (String, Option<Fix>);
 /// constant. Every layer of a network has some constant operand, and saying so each time would bury the rest.
 fn explain_operand(b: &Builder, call: &OpCall, values: &[Option<Value>]) -> Option<Refusal> {
     let blocker = values.iter().position(Option::is_none)?;
-    let (op, operand) = (ops::find(call.op)?, call.args[blocker]);
+    let (op, operand) = (call.op, call.args[blocker]);
     let is_kept = |producer: OpCall| producer.args.iter().all(|&arg| constant_at(b, arg).is_some());
     let is_arithmetic =
         op.fusion == Fusion::Broadcast && op.attrs.is_empty() && values.iter().any(Option::is_some);
@@ -182,7 +180,7 @@ fn measure(b: &Builder, call: &OpCall) -> Result<Option<Value>, Refusal> {
     let sizes = operand
         .known_shape()
         .ok_or_else(|| (format!("{operand} has a size that is known only at run time"), None))?;
-    let tensor = match call.op {
+    let tensor = match call.op.name {
         "shape_of" if result.rank() == 1 => Tensor::from_ints(result.dtype, &[sizes.len()], &sizes),
         "shape_of" => Tensor::zeros(result.dtype, &[]),
         _ => Tensor::from_ints(

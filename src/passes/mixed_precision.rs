@@ -6,7 +6,6 @@ use crate::diagnostic::{Result, ensure};
 use crate::ir::{
     Attrs, Call, Callee, Expr, ExprId, Function, IdMap, IdSet, Module, OpCall, Type, let_bindings, post_order,
 };
-use crate::ops;
 use crate::passes::{Numerics, OptionDef, OptionKind, PassDef, Settings};
 use crate::rewrite::{Builder, Mapping, Remark, map_functions};
 use crate::tensor::DType;
@@ -45,6 +44,10 @@ const FOLLOW: &str = "add argmax argmin argwhere broadcast_to_like cast cast_lik
     nn.batch_norm nn.bias_add nn.depth_to_space nn.dropout nn.global_max_pool2d nn.leaky_relu nn.max_pool1d \
     nn.max_pool2d nn.max_pool3d nn.pad nn.prelu nn.relu reshape scatter_elements scatter_nd shape_of sigmoid split \
     sqrt squeeze strided_slice subtract take tanh tile transpose where zeros";
+
+/// The operators whose attribute `dtype` TVM sets.
+const TYPED: &str =
+    "broadcast_to collapse_sum_to dyn.broadcast_to dyn.full dyn.ones dyn.zeros full ones zeros";
 
 fn run(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Module> {
     let missing_op_mode = settings.int("missing_op_mode");
@@ -167,14 +170,13 @@ impl Precision {
 
     /// Why the call stays in float32, if it does.
     fn refusal(&self, b: &mut Builder, call: &OpCall, args: &[ExprId]) -> Result<Option<String>> {
-        let is_in = |list: &str| list.split(' ').any(|name| name == call.op);
-        if is_in(ALWAYS) {
+        if call.op.is_among(ALWAYS) {
             return Ok(None);
         }
-        if is_in(NEVER) {
+        if call.op.is_among(NEVER) {
             return Ok(Some("TVM lists it as needing the range or precision of float32".into()));
         }
-        if !is_in(FOLLOW) {
+        if !call.op.is_among(FOLLOW) {
             ensure!(
                 self.missing_op_mode != 0,
                 "{} is on none of TVM's lists, and missing_op_mode is 0",
@@ -204,11 +206,9 @@ impl Precision {
 
     /// The attributes, with the new dtype for a result that is not an integer.
     fn attrs_of(&self, call: &OpCall) -> Attrs {
-        let name = match ops::find(call.op).and_then(|op| op.attrs_key.strip_prefix("relay.attrs.")) {
-            Some("InitOpAttrs") => "dtype",
-            Some(key) if key.starts_with("Conv") || key == "DenseAttrs" || key == "BatchMatmulAttrs" => {
-                "out_dtype"
-            }
+        let name = match call.op {
+            op if op.is_among(TYPED) => "dtype",
+            op if op.class.is_convolution() || op.is_any(&["nn.dense", "nn.batch_matmul"]) => "out_dtype",
             _ => return call.attrs.clone(),
         };
         if call.attrs.dtype(name).is_none_or(DType::is_float) {

@@ -92,7 +92,7 @@ fn bias_add(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
 
 /// Replaces field 0 of `nn.batch_norm` and `nn.dropout`. Their other fields only matter in training.
 fn training_operator(b: &mut Builder, old: ExprId, new: ExprId) -> Result<ExprId> {
-    let is_training = |call: &OpCall| matches!(call.op, "nn.batch_norm" | "nn.dropout");
+    let is_training = |call: &OpCall| call.op.is_any(&["nn.batch_norm", "nn.dropout"]);
     if let Expr::Field { tuple, index: 0 } = b[new]
         && let Some(call) = b.op_call(tuple).filter(is_training)
     {

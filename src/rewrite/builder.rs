@@ -135,22 +135,23 @@ impl<'a> Builder<'a> {
     }
 
     /// Calls an operator; attributes left out take their defaults. An ill-typed call is an error.
-    pub fn call(&mut self, op: &str, args: &[ExprId], attrs: Attrs) -> Result<ExprId> {
+    pub fn call(&mut self, op: impl AsRef<str>, args: &[ExprId], attrs: Attrs) -> Result<ExprId> {
         let span = self.origin.span;
-        self.checked_call(op, args, &attrs).map_err(|cause| cause.at(span))
+        self.checked_call(op.as_ref(), args, &attrs).map_err(|cause| cause.at(span))
     }
 
     fn checked_call(&mut self, op: &str, args: &[ExprId], attrs: &Attrs) -> Result<ExprId> {
         self.check_room()?;
+        ops::check_spelling(op);
         let def = ops::get(op)?;
         let attrs = def.complete_attrs(attrs)?;
-        let expr = Expr::Call(Call { callee: Callee::Op(def.name), args: args.into(), attrs });
+        let expr = Expr::Call(Call { callee: Callee::Op(def), args: args.into(), attrs });
         let ty = infer::local_type(self.arena, &self.types, &expr)?;
         Ok(self.push(expr, self.origin.clone(), ty))
     }
 
     /// Calls an operator with its default attributes.
-    pub fn op(&mut self, op: &str, args: &[ExprId]) -> Result<ExprId> {
+    pub fn op(&mut self, op: impl AsRef<str>, args: &[ExprId]) -> Result<ExprId> {
         self.call(op, args, Attrs::default())
     }
 

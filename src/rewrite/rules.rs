@@ -30,7 +30,7 @@ pub struct Rule {
 
 impl Rule {
     fn can_end_in(&self, call: &OpCall) -> bool {
-        self.ops.is_empty() || self.ops.contains(&call.op)
+        self.ops.is_empty() || call.op.is_any(self.ops)
     }
 }
 
@@ -65,7 +65,7 @@ pub fn alone(_: &Builder, _: &OpCall) -> Option<Match> {
 
 /// Matches if `operand` is a call of one of `ops`.
 pub fn produced_by(b: &Builder, operand: ExprId, ops: &[&str]) -> Option<Match> {
-    let inner = b.op_call(operand).filter(|inner| ops.contains(&inner.op))?;
+    let inner = b.op_call(operand).filter(|inner| inner.op.is_any(ops))?;
     Some(Match { inner: vec![inner], operands: Vec::new() })
 }
 

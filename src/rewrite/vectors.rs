@@ -15,7 +15,7 @@ pub fn along_axis(b: &mut Builder, vector: ExprId, rank: usize, axis: usize) -> 
 /// The node whose elements `id` only rearranges.
 pub fn before_reshaping(b: &Builder, mut id: ExprId) -> ExprId {
     let rearranges =
-        |call: &OpCall| ["expand_dims", "reshape", "transpose", "squeeze", "repeat"].contains(&call.op);
+        |call: &OpCall| call.op.is_any(&["expand_dims", "reshape", "transpose", "squeeze", "repeat"]);
     while let Some(call) = b.op_call(id).filter(rearranges) {
         id = call.args[0];
     }

@@ -2,6 +2,7 @@
 
 use super::uses::{Uses, Visit};
 use crate::ir::{Dim, ExprId, OpCall};
+use crate::ops::Class;
 
 /// The scale of an activation that has none: with it, 8 bits cover about -4 to 4.
 pub const ACTIVATION_SCALE: f64 = 0.03;
@@ -12,11 +13,6 @@ pub const WEIGHT_STEPS: f64 = 127.0;
 /// The root mean square of uniform values is their amplitude over this.
 pub const UNIFORM_CREST: f64 = 1.732_050_807_568_877_2;
 
-/// A convolution or matrix product, whose second argument is its weight.
-pub fn is_layer(op: &str) -> bool {
-    op.contains("nn.") && ["conv", "dense", "matmul"].iter().any(|kind| op.contains(kind))
-}
-
 impl Uses<'_> {
     /// The root mean square that the layer's weights should have, in units of output per unit of input.
     pub(super) fn ideal_weight(&self, layer: &OpCall) -> f64 {
@@ -25,7 +21,7 @@ impl Uses<'_> {
 
     /// How many products make one output.
     fn fan_in(&self, layer: &OpCall) -> Option<f64> {
-        if !layer.op.contains("conv") {
+        if !layer.op.class.is_convolution() {
             return Some(self.typed.tensor_type(layer.args[0])?.shape.last()?.known()? as f64);
         }
         let layout = ["out_layout", "data_layout"]
@@ -38,7 +34,10 @@ impl Uses<'_> {
             axes.filter(|(axis, _)| axis.eq_ignore_ascii_case(&'c')).map(|(_, &size)| size).collect();
         let taps = Dim::product(&self.typed.tensor_type(layer.args[1])?.shape) / Dim::product(&channels);
         let strides = layer.attrs.ints("strides").into_iter().map(|stride| stride as f64);
-        Some(taps.known()? as f64 / if layer.op.contains("transpose") { strides.product() } else { 1.0 })
+        Some(
+            taps.known()? as f64
+                / if layer.op.class == Class::TransposedConvolution { strides.product() } else { 1.0 },
+        )
     }
 
     /// A rectifier after the layer drops half of the signal; a residual sum adds to it.
@@ -47,14 +46,14 @@ impl Uses<'_> {
             let least = self.typed.tensor_type(call.id).map(|result| result.dtype.finite_range().0);
             least.is_some() && self.mean(call.args[call.args.len() - 1]) == least
         };
-        let gain = self.search(layer.id, &|call, _| match call.op {
+        let gain = self.search(layer.id, &|call, _| match call.op.name {
             "nn.relu" | "nn.leaky_relu" | "nn.prelu" | "maximum" => Visit::Found(2.0),
             "clip" if call.attrs.float("a_min") >= 0.0 => Visit::Found(2.0),
             "qnn.requantize" | "qnn.quantize" if clamps_at_zero_point(call) => Visit::Found(2.0),
             "add" | "qnn.add" if !call.args[..2].iter().any(|&arg| self.is_parameter(arg)) => {
                 Visit::Found(0.25)
             }
-            op if is_layer(op) => Visit::Found(1.0),
+            _ if call.op.class.is_layer() => Visit::Found(1.0),
             _ => Visit::Follow,
         });
         gain.unwrap_or(1.0)
@@ -67,8 +66,8 @@ impl Uses<'_> {
 
     /// The ideal size of `id`, if it ends up as a layer's weight, perhaps after fake quantization.
     pub(super) fn ideal_as_weight(&self, id: ExprId) -> Option<f64> {
-        self.search(id, &|call, index| match (call.op, index) {
-            (op, 1) if is_layer(op) => Visit::Found(self.ideal_weight(call)),
+        self.search(id, &|call, index| match (call.op.name, index) {
+            (_, 1) if call.op.class.is_layer() => Visit::Found(self.ideal_weight(call)),
             ("qnn.quantize" | "qnn.dequantize" | "clip", 0) => Visit::Follow,
             _ => Visit::Stop,
         })
@@ -76,7 +75,7 @@ impl Uses<'_> {
 
     /// The factor by which an integer layer's sums are scaled back, if the text settles it.
     pub(super) fn rescale_after(&self, layer: &OpCall) -> Option<f64> {
-        self.search(layer.id, &|call, _| match call.op {
+        self.search(layer.id, &|call, _| match call.op.name {
             "qnn.requantize" | "qnn.dequantize" => {
                 Visit::Found(self.mean(call.args[1]).map(|scale| scale / self.output_scale(call, layer)))
             }
@@ -100,8 +99,9 @@ impl Uses<'_> {
         let producer = |call: &OpCall| {
             self.typed.arena.op_call(self.source(call.args[0])).filter(|c| !c.args.is_empty())
         };
-        let layer =
-            std::iter::successors(producer(rescaler), producer).take(4).find(|call| is_layer(call.op))?;
+        let layer = std::iter::successors(producer(rescaler), producer)
+            .take(4)
+            .find(|call| call.op.class.is_layer())?;
         Some(self.output_scale(rescaler, &layer) * self.ideal_weight(&layer) / self.spread(layer.args[1]))
     }
 

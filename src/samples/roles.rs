@@ -1,10 +1,10 @@
 //! The range of values that suits each use.
 
 use super::Sample;
-use super::gain::{ACTIVATION_SCALE, UNIFORM_CREST, WEIGHT_STEPS, is_layer};
+use super::gain::{ACTIVATION_SCALE, UNIFORM_CREST, WEIGHT_STEPS};
 use super::uses::{Uses, Visit};
 use crate::ir::{ExprId, OpCall, TensorType};
-use crate::ops;
+use crate::ops::{self, Role};
 use crate::tensor::DType;
 
 type Range = (f64, f64);
@@ -33,11 +33,11 @@ impl Uses<'_> {
 
     /// A range outside which the call would fail or give NaN.
     fn demand(&self, call: &OpCall, index: usize, dtype: DType) -> Visit<Range> {
-        let role = role(call, index);
+        let role = call.op.role(index);
         let positive = if dtype.is_float() { (0.5, 1.5) } else { (1.0, 8.0) };
-        Visit::Found(match (call.op, index) {
-            _ if call.op.starts_with("qnn.") && role.contains("scale") => around(self.scale(call, index)),
-            _ if role.contains("zero_point") => self.zero_point(call, role),
+        Visit::Found(match (call.op.name, index) {
+            _ if role == Role::Scale => around(self.scale(call, index)),
+            _ if role.is_zero_point() => self.zero_point(call, role),
             ("nn.batch_norm", 4) | ("sqrt" | "rsqrt" | "log" | "log2" | "log10" | "power", 0) => positive,
             ("divide" | "floor_divide" | "trunc_divide" | "mod" | "floor_mod" | "trunc_mod", 1) => positive,
             // Until calibration binds them: a grid so fine and wide that the values pass almost unchanged.
@@ -47,15 +47,13 @@ impl Uses<'_> {
             ("acosh", 0) => (1.0, 3.0),
             ("asin" | "acos" | "atanh", 0) => (-0.9, 0.9),
             ("left_shift" | "right_shift" | "power", 1) => (0.0, 3.0),
-            _ if role == "indices"
-                || (call.op, index) == ("nn.nll_loss", 1)
+            _ if role == Role::Indices
+                || (call.op == "nn.nll_loss" && index == 1)
                 || (call.op == "adv_index" && dtype.is_int()) =>
             {
                 (0.0, (self.index_bound(call).unwrap_or(1) - 1).max(0) as f64)
             }
-            (op, _) if op.starts_with("dyn.") && (index > 0 || role == "shape") && dtype.is_int() => {
-                (1.0, 1.0)
-            }
+            _ if call.op.is_dynamic() && (index > 0 || role == Role::Shape) && dtype.is_int() => (1.0, 1.0),
             // A variance with its epsilon, on the way to a square root.
             ("add", 0)
                 if dtype.is_float()
@@ -73,11 +71,11 @@ impl Uses<'_> {
         let offset = if is_float { (-0.1, 0.1) } else { (-100.0, 100.0) };
         // A bias or factor is smaller than what it is applied to.
         let is_broadcast = self.typed.tensor_type(call.id).is_some_and(|result| result.shape != ty.shape);
-        match (call.op, index) {
-            (op, 1) if is_layer(op) && is_float => {
+        match (call.op.name, index) {
+            (_, 1) if call.op.class.is_layer() && is_float => {
                 Some(self.centred(None, ty.dtype, self.ideal_weight(call)))
             }
-            (op, 1) if is_layer(op) => {
+            (_, 1) if call.op.class.is_layer() => {
                 let ideal =
                     self.rescale_after(call).map_or(f64::MAX, |rescale| self.ideal_weight(call) / rescale);
                 Some(self.centred(call.args.get(3), ty.dtype, ideal))
@@ -94,8 +92,8 @@ impl Uses<'_> {
                 None => self.representable(call),
             },
             ("nn.prelu", 1) => Some((0.1, 0.3)),
-            _ if role(call, index) == "gamma" => Some((0.8, 1.2)),
-            _ if matches!(role(call, index), "beta" | "moving_mean" | "bias") => Some(offset),
+            _ if call.op.role(index) == Role::Gain => Some((0.8, 1.2)),
+            _ if call.op.role(index) == Role::Offset => Some(offset),
             ("add" | "subtract", 1) if is_broadcast && ty.dtype.size() > 1 => Some(offset),
             ("multiply", 1) if is_broadcast && is_float => Some((0.8, 1.2)),
             _ => None,
@@ -129,8 +127,8 @@ impl Uses<'_> {
         let of_weight = || Some(self.ideal_as_weight(call.id)? / self.spread(call.args[0]));
         let of_bias =
             || self.typed.tensor_type(call.args[0]).filter(|data| data.dtype == DType::Int32).map(|_| 0.001);
-        let scale = match (call.op, index) {
-            (op, 5) if is_layer(op) => Some(self.ideal_weight(call) / self.spread(call.args[1])),
+        let scale = match (call.op.name, index) {
+            (_, 5) if call.op.class.is_layer() => Some(self.ideal_weight(call) / self.spread(call.args[1])),
             ("qnn.requantize" | "qnn.dequantize" | "qnn.quantize", 1) => {
                 let sums = || of_bias().and_then(|_| self.scale_of_sums(call));
                 sums().or_else(of_weight).or_else(of_bias)
@@ -141,12 +139,8 @@ impl Uses<'_> {
     }
 
     /// The middle of the dtype that the zero point belongs to.
-    fn zero_point(&self, call: &OpCall, role: &str) -> Range {
-        let owner = match role.split('_').next() {
-            Some("output") => call.id,
-            Some("kernel" | "weight" | "rhs" | "y") => call.args[1],
-            _ => call.args[0],
-        };
+    fn zero_point(&self, call: &OpCall, role: Role) -> Range {
+        let owner = if let Role::ZeroPointOf(index) = role { call.args[index] } else { call.id };
         let quantized = |id| {
             let ty = self.typed.types.get(&id)?;
             ty.parts()
@@ -162,22 +156,17 @@ impl Uses<'_> {
 
     /// A size that every index into the call's data stays below.
     fn index_bound(&self, call: &OpCall) -> Option<i64> {
-        if let Some(depth) = call.attrs.get("depth").as_int() {
+        if let Some(depth) = call.attrs.optional("depth").as_int() {
             return Some(depth);
         }
         let data = self.typed.types.get(&call.args[0])?;
         let shape = &data.parts().next().unwrap_or(data).as_tensor()?.shape;
-        match call.attrs.get("axis").as_int() {
+        match call.attrs.optional("axis").as_int() {
             Some(axis) => shape[ops::normalize_axis(axis, shape.len()).ok()?].known(),
             None if call.op == "nn.nll_loss" => shape.get(1).or(shape.first())?.known(),
             None => shape.iter().map(|dim| dim.known().unwrap_or(1)).min(),
         }
     }
-}
-
-/// TVM's name for the argument.
-fn role(call: &OpCall, index: usize) -> &'static str {
-    ops::find(call.op).and_then(|op| op.args.get(index)).copied().unwrap_or_default()
 }
 
 fn ordinary(dtype: DType) -> Range {

@@ -7,19 +7,9 @@ use crate::ir::{Callee, Expr, ExprId, IdMap, IdSet, OpCall, Typed, post_order};
 /// Nodes that one search may visit, so that choosing all samples stays linear.
 const SEARCH_STEPS: usize = 48;
 
-/// Operators that move or mark their first argument but keep its numbers.
-const CARRIERS: &[&str] = &[
-    "reshape",
-    "transpose",
-    "expand_dims",
-    "squeeze",
-    "layout_transform",
-    "broadcast_to",
-    "copy",
-    "cast",
-    "on_device",
-    "device_copy",
-];
+/// Operators that move their first argument but keep its numbers.
+const CARRIERS: &[&str] =
+    &["reshape", "transpose", "expand_dims", "squeeze", "layout_transform", "broadcast_to", "copy", "cast"];
 
 pub struct Uses<'a> {
     pub(super) typed: Typed<'a>,
@@ -129,5 +119,5 @@ impl<'a> Uses<'a> {
 }
 
 fn carries(call: &OpCall) -> bool {
-    CARRIERS.contains(&call.op) || call.op.starts_with("annotation.")
+    call.op.is_any(CARRIERS) || call.op.is_identity
 }

@@ -9,7 +9,6 @@ use super::provenance::Transition;
 use crate::ir::{
     Call, Callee, Constant, Expr, ExprId, Function, IdMap, IdSet, Type, Typed, post_order_where, use_counts,
 };
-use crate::ops;
 use crate::pipeline::Pipeline;
 
 #[derive(Default, Serialize, Tsify)]
@@ -181,7 +180,7 @@ impl Drawing<'_> {
     fn node(&mut self, id: ExprId, operands: &[ExprId], group: Option<u32>) {
         let arena = self.typed.arena;
         let call = arena.op_call(id);
-        let operator = call.as_ref().and_then(|call| ops::find(call.op));
+        let operator = call.as_ref().map(|call| call.op);
         let (mut inputs, mut constants) = (Vec::new(), Vec::new());
         for (index, &operand) in operands.iter().enumerate() {
             let operand = self.resolve(operand);

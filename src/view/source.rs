@@ -5,7 +5,6 @@ use tsify::Tsify;
 
 use crate::diagnostic::Span;
 use crate::ir::{Expr, ExprId, Typed, post_order};
-use crate::ops;
 
 #[derive(Serialize, Tsify)]
 pub struct Hover {
@@ -22,7 +21,7 @@ impl Hover {
     pub fn at(typed: Typed, offset: u32) -> Option<Hover> {
         let around = placed_nodes(typed).filter(|(_, span)| span.start <= offset && offset < span.end);
         let (id, _) = around.min_by_key(|(id, span)| (span.end - span.start, u32::MAX - id.0))?;
-        let operator = typed.arena.op_call(id).and_then(|call| ops::find(call.op));
+        let operator = typed.arena.op_call(id).map(|call| call.op);
         Some(Hover {
             name: typed.arena.describe(id),
             ty: typed.types.get(&id)?.to_string(),

@@ -9,7 +9,7 @@ use crate::tensor::DType;
 
 impl Lowering<'_> {
     pub(super) fn elementwise(&mut self, call: &Call) -> Option<View> {
-        let view = match call.op {
+        let view = match call.op.name {
             "cast" | "cast_like" => self.cast(call),
             "nn.bias_add" | "nn.prelu" => self.with_vector(call),
             _ if call.args.len() == 2 => self.binary(call),
@@ -44,7 +44,7 @@ impl Lowering<'_> {
 
     fn int_unary(&mut self, call: &Call, x: NodeId) -> Option<NodeId> {
         let build = &mut self.build;
-        Some(match call.op {
+        Some(match call.op.name {
             "nn.relu" => build.with_ints(Binary::Max, x, &[0]),
             "negative" => build.with_ints(Binary::Multiply, x, &[-1]),
             "clip" => {
@@ -58,7 +58,7 @@ impl Lowering<'_> {
 
     fn float_unary(&mut self, call: &Call, x: NodeId) -> Option<NodeId> {
         let (build, attr) = (&mut self.build, |name| call.attrs.float(name) as f32);
-        Some(match call.op {
+        Some(match call.op.name {
             "nn.relu" => build.with_floats(Binary::FloatMax, x, &[0.0]),
             "nn.leaky_relu" => build.with_floats(Binary::FloatLeak, x, &[attr("alpha")]),
             "negative" => build.with_floats(Binary::FloatMultiply, x, &[-1.0]),
@@ -94,7 +94,7 @@ impl Lowering<'_> {
     }
 
     fn binary(&mut self, call: &Call) -> Option<View> {
-        let (int, float) = match call.op {
+        let (int, float) = match call.op.name {
             "add" => (Binary::Add, Binary::FloatAdd),
             "subtract" => (Binary::Subtract, Binary::FloatSubtract),
             "multiply" => (Binary::Multiply, Binary::FloatMultiply),
@@ -116,7 +116,7 @@ impl Lowering<'_> {
         let (left, right) = self.pair(call)?;
         let counts = self.build.nodes[right].known()?.clone();
         self.build.range(right).is_within(Range(0, 31)).then_some(())?;
-        Some(left.with(match (call.op, &counts[..]) {
+        Some(left.with(match (call.op.name, &counts[..]) {
             ("left_shift", _) => {
                 let powers: Vec<i32> = counts.iter().map(|count| 1 << count).collect();
                 self.build.with_ints(Binary::Multiply, left.node, &powers)
@@ -176,7 +176,7 @@ impl Lowering<'_> {
     }
 
     fn with_vector(&mut self, call: &Call) -> Option<View> {
-        let op = match (call.op, call.is_float()) {
+        let op = match (call.op.name, call.is_float()) {
             ("nn.bias_add", false) => Binary::Add,
             ("nn.bias_add", true) => Binary::FloatAdd,
             (_, true) => Binary::FloatLeak,

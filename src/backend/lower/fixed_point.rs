@@ -50,7 +50,7 @@ impl Spread {
 impl Lowering<'_> {
     pub(super) fn fixed_point(&mut self, call: &Call) -> Option<View> {
         (call.dtype == DType::Int32).then_some(())?;
-        match call.op {
+        match call.op.name {
             "fixed_point_multiply" => {
                 let attr = |name| i32::try_from(call.attrs.int(name)).ok();
                 let multiplier = Multiplier { significand: attr("multiplier")?, shift: attr("shift")? };

@@ -18,7 +18,7 @@ use builder::Builder;
 use super::flatten::{Flat, Form};
 use super::graph::{Graph, Kind, NodeId, Range};
 use super::memory::{Storage, lane, strides};
-use crate::ir::{Attrs, TensorType};
+use crate::ir::{Attrs, Op, TensorType};
 use crate::ops::Layout;
 use crate::tensor::{DType, Tensor};
 
@@ -44,7 +44,7 @@ struct Forms {
 
 /// A call whose result is a tensor of a dtype that the kernels know, with at least one element.
 struct Call<'a> {
-    op: &'static str,
+    op: Op,
     args: &'a [usize],
     attrs: &'a Attrs,
     dtype: DType,
@@ -93,8 +93,8 @@ impl<'a> Lowering<'a> {
         };
         let Form::Call(op, attrs) = &entry.form else { return None };
         self.build.source = entry.source;
-        let call = Call { op: op.name, args: &entry.args, attrs, dtype, shape };
-        match (call.op, field) {
+        let call = Call { op, args: &entry.args, attrs, dtype, shape };
+        match (call.op.name, field) {
             ("nn.batch_norm", Some(0)) => self.batch_norm(&call),
             ("nn.dropout", Some(0)) => self.view(call.args[0]),
             ("split", Some(field)) => self.split(&call, &entry.ty, field),

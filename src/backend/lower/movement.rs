@@ -23,7 +23,7 @@ pub(super) struct Padding {
 impl Lowering<'_> {
     pub(super) fn movement(&mut self, call: &Call) -> Option<View> {
         let rank = call.shape.len();
-        match call.op {
+        match call.op.name {
             // A value is reshaped for free.
             op if is_reshape(op) && !self.forms[call.args[0]].views.is_empty() => {
                 let view = self.view(call.args[0])?;

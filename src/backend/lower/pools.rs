@@ -8,6 +8,7 @@ use crate::backend::kernels::lanes::{Binary, Unary};
 use crate::backend::kernels::reduce::Reduction;
 use crate::backend::layers::{Pool, Slide, Sliding};
 use crate::backend::memory::{Grid, Storage, strides};
+use crate::ops::Class;
 use crate::ops::nn::PoolGeometry;
 use crate::ops::qnn::Requantize;
 use crate::ops::tensor::reduced_axes;
@@ -15,9 +16,9 @@ use crate::tensor::{DType, Tensor};
 
 impl Lowering<'_> {
     pub(super) fn pool(&mut self, call: &Call) -> Option<View> {
-        match call.op {
+        match call.op.name {
             "sum" | "mean" => self.reduction(call),
-            op if op.ends_with("_pool1d") || op.ends_with("_pool2d") => self.windows(call),
+            _ if call.op.class.is_pool() && call.op.spatial_rank <= 2 => self.windows(call),
             _ => None,
         }
     }
@@ -35,16 +36,15 @@ impl Lowering<'_> {
         }?;
         let shape = permuted(&call.shape, &order);
 
-        let padded =
-            call.op.starts_with("nn.").then(|| self.absorb_padding(call.args[0], &order, &mut slides));
+        let padded = (!call.op.is_quantized).then(|| self.absorb_padding(call.args[0], &order, &mut slides));
         let (data, outside) = match padded.flatten() {
             Some(padded) => padded,
-            None if !call.op.contains("max") => (call.args[0], 0),
+            None if call.op.class != Class::MaxPool => (call.args[0], 0),
             None if call.is_float() => (call.args[0], f32::MIN.to_bits() as i32),
             None => (call.args[0], Range::of(call.dtype).0 as i32),
         };
         let (mut x, sliding) = (self.arranged(data, &order)?, Sliding { slides, outside });
-        if call.op.contains("max") {
+        if call.op.class == Class::MaxPool {
             return Some(View { node: self.add_pool(x, sliding, true, &shape)?, order });
         }
 
@@ -138,7 +138,7 @@ impl Lowering<'_> {
             self.add_pool(view.node, Sliding { slides, outside: 0 }, false, &shape)?
         };
         let count = own.iter().product::<usize>() / shape.iter().product::<usize>();
-        let node = match (call.op, call.dtype) {
+        let node = match (call.op.name, call.dtype) {
             ("sum", dtype) => self.build.wrap(sum, dtype),
             (_, DType::Float32) => self.build.with_floats(Binary::FloatDivide, sum, &[count as f32]),
             (_, DType::Int32) => self.build.with_ints(Binary::Divide, sum, &[count as i32]),

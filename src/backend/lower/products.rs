@@ -25,7 +25,7 @@ struct Product {
 
 impl Lowering<'_> {
     pub(super) fn product(&mut self, call: &Call) -> Option<View> {
-        match call.op {
+        match call.op.name {
             "nn.conv1d" | "nn.conv1d_transpose" => self.convolution(call, "NWC", "OIW"),
             "nn.conv2d" | "qnn.conv2d" | "nn.conv2d_transpose" | "qnn.conv2d_transpose" => {
                 self.convolution(call, "NHWC", "OIHW")
@@ -110,8 +110,8 @@ impl Lowering<'_> {
             order[rank - if swap { 2 } else { 1 }..].reverse();
             order
         };
-        let order = swapped(left.len(), call.attrs.flag("transpose_a"));
-        let filter_order = swapped(right.len(), call.attrs.get("transpose_b").as_int() == Some(0));
+        let order = swapped(left.len(), call.attrs.optional("transpose_a").as_int() == Some(1));
+        let filter_order = swapped(right.len(), call.attrs.optional("transpose_b").as_int() == Some(0));
         // Inference lets depths that differ pass, as TVM does. The reference has the message for them.
         (left[*order.last()?] == right[*filter_order.last()?]).then_some(())?;
         let filters = Filters::Permuted(filter_order.into());

@@ -22,19 +22,19 @@ fn floats(tensor: &Tensor) -> Vec<f32> {
 
 impl<'a> Lowering<'a> {
     pub(super) fn quantized(&mut self, call: &Call) -> Option<View> {
-        match call.op.strip_prefix("qnn.")? {
-            "quantize" => self.quantize(call),
-            "dequantize" => self.dequantize(call),
-            "requantize" => {
+        match call.op.name {
+            "qnn.quantize" => self.quantize(call),
+            "qnn.dequantize" => self.dequantize(call),
+            "qnn.requantize" => {
                 let (view, input) = self.quantized_data(call)?;
                 let plan =
                     Requantize::new(input, self.quantization(call, 3)?, call.dtype, call.attrs).ok()?;
                 Some(view.with(self.requantize(view.node, &plan, input)?))
             }
-            "add" | "subtract" | "mul" => self.quantized_binary(call),
-            "concatenate" => self.quantized_concatenate(call),
-            "abs" | "erf" | "exp" | "hardswish" | "leaky_relu" | "log" | "rsqrt" | "sigmoid" | "sqrt"
-            | "tanh" => self.tabulate(call),
+            "qnn.add" | "qnn.subtract" | "qnn.mul" => self.quantized_binary(call),
+            "qnn.concatenate" => self.quantized_concatenate(call),
+            "qnn.abs" | "qnn.erf" | "qnn.exp" | "qnn.hardswish" | "qnn.leaky_relu" | "qnn.log"
+            | "qnn.rsqrt" | "qnn.sigmoid" | "qnn.sqrt" | "qnn.tanh" => self.tabulate(call),
             _ => None,
         }
     }
@@ -158,7 +158,7 @@ impl<'a> Lowering<'a> {
         for &arg in &call.args[1..] {
             args.push(self.flat.constant(arg)?.clone());
         }
-        let results = ops::find(call.op)?.evaluate(&args, call.attrs).ok()?.value;
+        let results = call.op.evaluate(&args, call.attrs).ok()?.value;
         let (results, view) = (results.tensor().ok()?, self.view(call.args[0])?);
         Some(view.with(self.build.look_up(view.node, std::array::from_fn(|byte| results.int(byte) as i16))))
     }

@@ -72,7 +72,7 @@ impl Shrink {
             Expr::Call(call) if self.axis.is_none() => {
                 let counts = ["channels", "units", "groups"]
                     .into_iter()
-                    .filter(|name| call.attrs.int(name) == self.from as i64);
+                    .filter(|name| call.attrs.optional(name).as_int() == Some(self.from as i64));
                 let attrs = counts.fold(call.attrs.clone(), |attrs, name| attrs.with(name, self.to));
                 Some(b.add(Expr::Call(Call { attrs, ..call })))
             }

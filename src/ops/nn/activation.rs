@@ -4,7 +4,7 @@ use super::{Along, Slices};
 use crate::diagnostic::Result;
 use crate::ir::{TensorType, Type};
 use crate::ops::tensor::same_as_first;
-use crate::ops::{AttrDef, EvalCall, Fusion, OpDef, TypeCall, normalize_axis};
+use crate::ops::{AttrDef, EvalCall, Fusion, OpDef, Role, TypeCall, normalize_axis};
 use crate::tensor::{Tensor, Value};
 
 const fn softmax_op(name: &'static str) -> OpDef {
@@ -33,6 +33,7 @@ pub static OPS: &[OpDef] = &[
         .fusion(Fusion::Broadcast)
         .eval(prelu),
     OpDef::new("nn.bias_add", &["data", "bias"], broadcasting_relation)
+        .roles(&[Role::Data, Role::Offset])
         .summary("Adds the vector `bias` along `axis`.")
         .attrs("relay.attrs.BiasAddAttrs", &[AttrDef::int("axis", 1)])
         .fusion(Fusion::Broadcast)

@@ -4,7 +4,7 @@ use super::contract::{Row, Rows, dot_rows};
 use super::conv_geometry::{ConvGeometry, ConvShapes};
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{AttrValue, Attrs, Dim, TensorType, Type};
-use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, OpDef, TypeCall};
+use crate::ops::{AttrDef, AttrKind, Class, EvalCall, Fusion, OpDef, TypeCall};
 use crate::tensor::{DType, Tensor};
 
 type Ints = &'static [i64];
@@ -51,33 +51,40 @@ pub const ATTRS_2D: &[AttrDef] = &attrs(&[1, 1], &[0, 0], "NCHW", "OIHW");
 pub(super) const ATTRS_3D: &[AttrDef] = &attrs(&[1, 1, 1], &[0, 0, 0], "NCDHW", "OIDHW");
 pub const TRANSPOSED_ATTRS_2D: &[AttrDef] = &transposed_attrs(&[1, 1], &[0, 0], "NCHW", "IOHW");
 
-const fn conv(name: &'static str, relation: fn(&TypeCall) -> Result<Type>) -> OpDef {
-    OpDef::new(name, &["data", "weight"], relation).fusion(Fusion::OutElementwiseFusable).eval(evaluate)
+const fn conv(name: &'static str, spatial_rank: usize, relation: fn(&TypeCall) -> Result<Type>) -> OpDef {
+    OpDef::new(name, &["data", "weight"], relation)
+        .class(Class::Convolution)
+        .spatial(spatial_rank)
+        .fusion(Fusion::OutElementwiseFusable)
+        .eval(evaluate)
 }
 
 pub static OPS: &[OpDef] = &[
-    conv("nn.conv1d", relation)
+    conv("nn.conv1d", 1, relation)
         .summary("Convolution (strictly, correlation) over one spatial axis.")
         .attrs("relay.attrs.Conv1DAttrs", &attrs(&[1], &[0, 0], "NCW", "OIW")),
-    conv("nn.conv2d", relation)
+    conv("nn.conv2d", 2, relation)
         .summary("Convolution (strictly, correlation) over two spatial axes; depthwise if `groups` is the channel count.")
         .attrs("relay.attrs.Conv2DAttrs", ATTRS_2D),
-    conv("nn.conv3d", relation)
+    conv("nn.conv3d", 3, relation)
         .summary("Convolution (strictly, correlation) over three spatial axes.")
         .attrs("relay.attrs.Conv3DAttrs", ATTRS_3D),
-    conv("nn.conv1d_transpose", relation)
+    conv("nn.conv1d_transpose", 1, relation)
+        .class(Class::TransposedConvolution)
         .summary("Transposed convolution over one spatial axis.")
         .attrs("relay.attrs.Conv1DTransposeAttrs", &transposed_attrs(&[1], &[0], "NCW", "IOW")),
-    conv("nn.conv2d_transpose", relation)
+    conv("nn.conv2d_transpose", 2, relation)
+        .class(Class::TransposedConvolution)
         .summary("Transposed convolution over two spatial axes.")
         .attrs("relay.attrs.Conv2DTransposeAttrs", TRANSPOSED_ATTRS_2D),
-    conv("nn.conv3d_transpose", relation)
+    conv("nn.conv3d_transpose", 3, relation)
+        .class(Class::TransposedConvolution)
         .summary("Transposed convolution over three spatial axes.")
         .attrs("relay.attrs.Conv3DTransposeAttrs", &transposed_attrs(&[1, 1, 1], &[0, 0, 0], "NCDHW", "IODHW")),
-    conv("nn.contrib_conv2d_NCHWc", packed_relation)
+    conv("nn.contrib_conv2d_NCHWc", 2, blocked_relation)
         .summary("`nn.conv2d` on layouts with blocks of channels.")
         .attrs("relay.attrs.Conv2DAttrs", ATTRS_2D),
-    conv("nn.contrib_depthwise_conv2d_NCHWc", relation)
+    conv("nn.contrib_depthwise_conv2d_NCHWc", 2, relation)
         .summary("Depthwise `nn.conv2d` on layouts with blocks of channels.")
         .attrs("relay.attrs.Conv2DAttrs", ATTRS_2D),
 ];
@@ -99,12 +106,12 @@ pub fn relate_quantized(call: &TypeCall, out_dtype: DType) -> Result<(TensorType
 pub(super) fn relate_weight(call: &TypeCall, index: usize, dtype: DType) -> Result<ConvShapes> {
     let data = call.tensor(0)?;
     if !call.is_known(index) && describes_weight(call.attrs) {
-        let shapes = ConvShapes::new(call.op.name, data, None, call.attrs)?;
+        let shapes = ConvShapes::new(call.op, data, None, call.attrs)?;
         call.expect(index, shapes.weight_type(dtype)?)?;
         return Ok(shapes);
     }
     let weight = call.tensor(index)?;
-    let shapes = ConvShapes::new(call.op.name, data, Some(weight), call.attrs)?;
+    let shapes = ConvShapes::new(call.op, data, Some(weight), call.attrs)?;
     shapes.check_weight(data, weight)?;
     if describes_weight(call.attrs) {
         call.assign(index, shapes.weight_type(weight.dtype)?)?;
@@ -120,12 +127,14 @@ fn describes_weight(attrs: &Attrs) -> bool {
 /// Evaluation checks the weight.
 pub(super) fn packed_relation(call: &TypeCall) -> Result<Type> {
     ensure!(describes_weight(call.attrs), "the attributes `channels` and `kernel_size` must be given");
-    if !call.is_known(1) && call.op.name.ends_with("NCHWc") {
-        return relation(call);
-    }
     let data = call.tensor(0)?;
-    let shapes = ConvShapes::new(call.op.name, data, None, call.attrs)?;
+    let shapes = ConvShapes::new(call.op, data, None, call.attrs)?;
     Ok(shapes.result_type(call.attrs.dtype("out_dtype").unwrap_or(data.dtype))?.into())
+}
+
+/// A weight of unknown type is taken to be in `kernel_layout`.
+fn blocked_relation(call: &TypeCall) -> Result<Type> {
+    if !call.is_known(1) && describes_weight(call.attrs) { relation(call) } else { packed_relation(call) }
 }
 
 fn evaluate(call: &EvalCall) -> Result<Tensor> {
@@ -136,7 +145,7 @@ fn evaluate(call: &EvalCall) -> Result<Tensor> {
 /// For a call whose weight is the argument at `weight`.
 pub fn geometry(call: &EvalCall, weight: usize) -> Result<ConvGeometry> {
     let (data, weight) = (TensorType::of(call.tensor(0)?), TensorType::of(call.tensor(weight)?));
-    ConvGeometry::new(call.op.name, &data, &weight, call.attrs)
+    ConvGeometry::new(call.op, &data, &weight, call.attrs)
 }
 
 /// Each output element is the dot product of one of `ConvGeometry::filters` with the patch of the input under it.

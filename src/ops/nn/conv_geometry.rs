@@ -2,11 +2,11 @@
 //!
 //! "Plain" means NCHW for data and results, and OIHW for weights (IOHW if the convolution is transposed).
 
-use super::window::{Window, per_axis, plain_layout, positive, spatial_names};
+use super::window::{Window, per_axis, plain_layout, positive};
 use crate::diagnostic::{Result, bail, ensure};
 use crate::ir::{AttrValue, Attrs, Dim, TensorType};
-use crate::ops::Layout;
 use crate::ops::remap::remap_axis;
+use crate::ops::{Class, Layout, OpDef};
 use crate::tensor::{DType, Tensor, shape_text};
 
 /// What the attributes and argument types say. Sizes may be `?`.
@@ -30,12 +30,12 @@ pub(super) struct ConvShapes {
 impl ConvShapes {
     /// Without a `weight`, the attributes `channels` and `kernel_size` must be given.
     pub fn new(
-        op: &str,
+        op: &OpDef,
         data: &TensorType,
         weight: Option<&TensorType>,
         attrs: &Attrs,
     ) -> Result<ConvShapes> {
-        let transposed = op.ends_with("transpose");
+        let transposed = op.class == Class::TransposedConvolution;
         let groups = positive(attrs, "groups")?;
         let data_layout = Layout::parse(attrs.str("data_layout"))?;
         let kernel_layout = Layout::parse(attrs.str("kernel_layout"))?;
@@ -53,7 +53,7 @@ impl ConvShapes {
         let given = given.transpose().map_err(|cause| cause.about("`weight`"))?;
         let given = given.unwrap_or_else(|| vec![Dim::Any; plain_kernel.rank()]);
 
-        let rank = spatial_names(op).len();
+        let rank = op.spatial_rank;
         let (given_channels, given_kernel) = given.split_at(given.len() - rank);
         let kernel: Vec<Dim> = match attrs.get("kernel_size") {
             AttrValue::None => given_kernel.to_vec(),
@@ -172,7 +172,7 @@ pub struct ConvGeometry {
 
 impl ConvGeometry {
     /// For any `nn` or `qnn` convolution `op`.
-    pub fn new(op: &str, data: &TensorType, weight: &TensorType, attrs: &Attrs) -> Result<ConvGeometry> {
+    pub fn new(op: &OpDef, data: &TensorType, weight: &TensorType, attrs: &Attrs) -> Result<ConvGeometry> {
         let shapes = ConvShapes::new(op, data, Some(weight), attrs)?;
         shapes.check_weight(data, weight)?;
         let (input, output) = (concrete(&shapes.data)?, concrete(&shapes.result)?);

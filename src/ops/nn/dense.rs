@@ -3,7 +3,7 @@
 use super::contract::{Row, Rows, dot_rows};
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{Attrs, Dim, TensorType, Type};
-use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, Layout, OpDef, TypeCall};
+use crate::ops::{AttrDef, AttrKind, Class, EvalCall, Fusion, Layout, OpDef, TypeCall};
 use crate::tensor::{DType, Tensor, shape_text};
 
 const UNITS: AttrDef = AttrDef::optional("units", AttrKind::Int).always_printed();
@@ -17,21 +17,25 @@ pub const PACK_ATTRS: &[AttrDef] = &[UNITS, OUT_DTYPE, AttrDef::str("weight_layo
 
 pub static OPS: &[OpDef] = &[
     OpDef::new("nn.dense", &["data", "weight"], dense_relation)
+        .class(Class::MatrixProduct)
         .summary("`data` times the transpose of `weight`, which has a row for each of the `units`.")
         .attrs("relay.attrs.DenseAttrs", DENSE_ATTRS)
         .fusion(Fusion::OutElementwiseFusable)
         .eval(evaluate),
     OpDef::new("nn.matmul", &["tensor_a", "tensor_b"], dense_relation)
+        .class(Class::MatrixProduct)
         .summary("The matrix product, with either side transposed first.")
         .attrs("relay.attrs.MatmulAttrs", &[UNITS, OUT_DTYPE, TRANSPOSE_A, TRANSPOSE_B])
         .fusion(Fusion::OutElementwiseFusable)
         .eval(evaluate),
     OpDef::new("nn.batch_matmul", &["tensor_a", "tensor_b"], batch_relation)
+        .class(Class::MatrixProduct)
         .summary("A matrix product for each index of the first axis; a batch of one is broadcast.")
         .attrs("relay.attrs.BatchMatmulAttrs", BATCH_ATTRS)
         .fusion(Fusion::OutElementwiseFusable)
         .eval(evaluate),
     OpDef::new("nn.contrib_dense_pack", &["data", "weight"], pack_relation)
+        .class(Class::MatrixProduct)
         .summary("`nn.dense` with a weight in a blocked layout such as `NC8n`.")
         .attrs("relay.attrs.DensePackAttrs", PACK_ATTRS)
         .attrs_need_meta()
@@ -41,7 +45,7 @@ pub static OPS: &[OpDef] = &[
 
 /// Whether each side is transposed. A dense layer has neither attribute, and transposes its weight.
 fn transposes(attrs: &Attrs) -> (bool, bool) {
-    (attrs.flag("transpose_a"), attrs.get("transpose_b").as_int() != Some(0))
+    (attrs.optional("transpose_a").as_int() == Some(1), attrs.optional("transpose_b").as_int() != Some(0))
 }
 
 fn swap_if<T>(swap: bool, (a, b): (T, T)) -> (T, T) {

@@ -6,10 +6,11 @@ use super::window::positive;
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{Attrs, Type};
 use crate::ops::tensor::same_as_first;
-use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, OpDef, TypeCall, normalize_axis};
+use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, OpDef, Role, TypeCall, normalize_axis};
 use crate::tensor::{Tensor, Value};
 
 const AFFINE: &[&str] = &["data", "gamma", "beta"];
+const AFFINE_ROLES: &[Role] = &[Role::Data, Role::Gain, Role::Offset];
 const AXIS: AttrDef = AttrDef::int("axis", 1);
 const EPSILON: AttrDef = AttrDef::float("epsilon", 1e-5);
 const CENTER: AttrDef = AttrDef::flag("center", true);
@@ -17,19 +18,23 @@ const SCALE: AttrDef = AttrDef::flag("scale", true);
 
 pub static OPS: &[OpDef] = &[
     OpDef::new("nn.batch_norm", &["data", "gamma", "beta", "moving_mean", "moving_var"], batch_norm_relation)
+        .roles(&[Role::Data, Role::Gain, Role::Offset, Role::Offset])
         .summary("`(data - moving_mean) / sqrt(moving_var + epsilon) * gamma + beta`, with the mean and variance.")
         .attrs("relay.attrs.BatchNormAttrs", &[AXIS, EPSILON, CENTER, SCALE])
         .fusion(Fusion::OutElementwiseFusable)
         .eval_value(batch_norm),
     OpDef::new("nn.instance_norm", AFFINE, instance_norm_relation)
+        .roles(AFFINE_ROLES)
         .summary("Normalizes each channel of each item of the batch, then scales and shifts it.")
         .attrs("relay.attrs.InstanceNormAttrs", &[AXIS, EPSILON, CENTER, SCALE])
         .eval(instance_norm),
     OpDef::new("nn.layer_norm", AFFINE, per_channel_relation)
+        .roles(AFFINE_ROLES)
         .summary("Normalizes along `axis`, then scales and shifts.")
         .attrs("relay.attrs.LayerNormAttrs", &[AttrDef::int("axis", -1), EPSILON, CENTER, SCALE])
         .eval(layer_norm),
     OpDef::new("nn.group_norm", AFFINE, group_norm_relation)
+        .roles(AFFINE_ROLES)
         .summary("Normalizes each group of channels together with the axes after `axis`, then scales and shifts.")
         .attrs("relay.attrs.GroupNormAttrs", &[AttrDef::int("num_groups", 0), AXIS, EPSILON, CENTER, SCALE])
         .eval(group_norm),

@@ -18,6 +18,7 @@ pub static OPS: &[OpDef] = &[
         .fusion(Fusion::Injective)
         .eval(static_pad),
     OpDef::new("dyn.nn.pad", &["data", "pad_width", "pad_val"], dynamic_relation)
+        .static_form("nn.pad")
         .summary("`nn.pad` with widths that are known only at run time.")
         .attrs("relay.attrs.PadAttrs", &[AttrDef::ints("pad_width", &[]).always_printed(), PAD_MODE])
         .fusion(Fusion::Injective)

@@ -4,6 +4,7 @@ use super::Along;
 use super::window::{Window, per_axis, spatial_axes};
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{Attrs, Dim, TensorType, Type};
+use crate::ops::Class::{self, AveragePool, MaxPool};
 use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, Hazard, OpDef, TypeCall};
 use crate::tensor::{DType, Tensor, shape_text};
 
@@ -44,9 +45,11 @@ const ADAPTIVE_2D: &[AttrDef] = &adaptive_attrs("NCHW");
 const ADAPTIVE_3D: &[AttrDef] = &adaptive_attrs("NCDHW");
 const GLOBAL: &[AttrDef] = &[AttrDef::str("layout", "NCHW"), OUT_LAYOUT];
 
-const fn pool(name: &'static str, summary: &'static str) -> OpDef {
+const fn pool(name: &'static str, class: Class, spatial_rank: usize, summary: &'static str) -> OpDef {
     OpDef::new(name, &["data"], relation)
         .summary(summary)
+        .class(class)
+        .spatial(spatial_rank)
         .fusion(Fusion::OutElementwiseFusable)
         .eval(evaluate)
 }
@@ -57,21 +60,27 @@ const ADAPTIVE_MAX: &str = "The greatest element in each of `output_size` window
 const ADAPTIVE_AVERAGE: &str = "The mean of each of `output_size` windows that cover the input.";
 
 pub static OPS: &[OpDef] = &[
-    pool("nn.max_pool1d", MAX).attrs("relay.attrs.MaxPool1DAttrs", max_attrs(AVERAGE_1D)),
-    pool("nn.max_pool2d", MAX).attrs("relay.attrs.MaxPool2DAttrs", max_attrs(AVERAGE_2D)),
-    pool("nn.max_pool3d", MAX).attrs("relay.attrs.MaxPool3DAttrs", max_attrs(AVERAGE_3D)),
-    pool("nn.avg_pool1d", AVERAGE).attrs("relay.attrs.AvgPool1DAttrs", AVERAGE_1D),
-    pool("nn.avg_pool2d", AVERAGE).attrs("relay.attrs.AvgPool2DAttrs", AVERAGE_2D),
-    pool("nn.avg_pool3d", AVERAGE).attrs("relay.attrs.AvgPool3DAttrs", AVERAGE_3D),
-    pool("nn.adaptive_max_pool1d", ADAPTIVE_MAX).attrs("relay.attrs.AdaptivePool1DAttrs", ADAPTIVE_1D),
-    pool("nn.adaptive_max_pool2d", ADAPTIVE_MAX).attrs("relay.attrs.AdaptivePool2DAttrs", ADAPTIVE_2D),
-    pool("nn.adaptive_max_pool3d", ADAPTIVE_MAX).attrs("relay.attrs.AdaptivePool3DAttrs", ADAPTIVE_3D),
-    pool("nn.adaptive_avg_pool1d", ADAPTIVE_AVERAGE).attrs("relay.attrs.AdaptivePool1DAttrs", ADAPTIVE_1D),
-    pool("nn.adaptive_avg_pool2d", ADAPTIVE_AVERAGE).attrs("relay.attrs.AdaptivePool2DAttrs", ADAPTIVE_2D),
-    pool("nn.adaptive_avg_pool3d", ADAPTIVE_AVERAGE).attrs("relay.attrs.AdaptivePool3DAttrs", ADAPTIVE_3D),
-    pool("nn.global_max_pool2d", "The greatest element of each image plane.")
+    pool("nn.max_pool1d", MaxPool, 1, MAX).attrs("relay.attrs.MaxPool1DAttrs", max_attrs(AVERAGE_1D)),
+    pool("nn.max_pool2d", MaxPool, 2, MAX).attrs("relay.attrs.MaxPool2DAttrs", max_attrs(AVERAGE_2D)),
+    pool("nn.max_pool3d", MaxPool, 3, MAX).attrs("relay.attrs.MaxPool3DAttrs", max_attrs(AVERAGE_3D)),
+    pool("nn.avg_pool1d", AveragePool, 1, AVERAGE).attrs("relay.attrs.AvgPool1DAttrs", AVERAGE_1D),
+    pool("nn.avg_pool2d", AveragePool, 2, AVERAGE).attrs("relay.attrs.AvgPool2DAttrs", AVERAGE_2D),
+    pool("nn.avg_pool3d", AveragePool, 3, AVERAGE).attrs("relay.attrs.AvgPool3DAttrs", AVERAGE_3D),
+    pool("nn.adaptive_max_pool1d", MaxPool, 1, ADAPTIVE_MAX)
+        .attrs("relay.attrs.AdaptivePool1DAttrs", ADAPTIVE_1D),
+    pool("nn.adaptive_max_pool2d", MaxPool, 2, ADAPTIVE_MAX)
+        .attrs("relay.attrs.AdaptivePool2DAttrs", ADAPTIVE_2D),
+    pool("nn.adaptive_max_pool3d", MaxPool, 3, ADAPTIVE_MAX)
+        .attrs("relay.attrs.AdaptivePool3DAttrs", ADAPTIVE_3D),
+    pool("nn.adaptive_avg_pool1d", AveragePool, 1, ADAPTIVE_AVERAGE)
+        .attrs("relay.attrs.AdaptivePool1DAttrs", ADAPTIVE_1D),
+    pool("nn.adaptive_avg_pool2d", AveragePool, 2, ADAPTIVE_AVERAGE)
+        .attrs("relay.attrs.AdaptivePool2DAttrs", ADAPTIVE_2D),
+    pool("nn.adaptive_avg_pool3d", AveragePool, 3, ADAPTIVE_AVERAGE)
+        .attrs("relay.attrs.AdaptivePool3DAttrs", ADAPTIVE_3D),
+    pool("nn.global_max_pool2d", MaxPool, 2, "The greatest element of each image plane.")
         .attrs("relay.attrs.GlobalPool2DAttrs", GLOBAL),
-    pool("nn.global_avg_pool2d", "The mean of each image plane.")
+    pool("nn.global_avg_pool2d", AveragePool, 2, "The mean of each image plane.")
         .attrs("relay.attrs.GlobalPool2DAttrs", GLOBAL),
 ];
 
@@ -98,7 +107,7 @@ pub struct Covered {
 }
 
 impl PoolGeometry {
-    pub fn new(op: &str, data: &TensorType, attrs: &Attrs) -> Result<PoolGeometry> {
+    pub fn new(op: &OpDef, data: &TensorType, attrs: &Attrs) -> Result<PoolGeometry> {
         let axes = spatial_axes(op, attrs, data.rank())?;
         let mut result = data.shape.to_vec();
         let mut windows = Vec::new();
@@ -124,7 +133,7 @@ impl PoolGeometry {
             let sizes = per_axis(attrs, "output_size", axes.len(), 0)?;
             axes.iter().zip(sizes).for_each(|(&axis, size)| result[axis] = size.into());
         }
-        let count_include_pad = attrs.flag("count_include_pad");
+        let count_include_pad = attrs.optional("count_include_pad").as_int() == Some(1);
         Ok(PoolGeometry { axes, windows, result, data: data.clone(), count_include_pad })
     }
 
@@ -153,12 +162,12 @@ impl PoolGeometry {
 
 pub fn relation(call: &TypeCall) -> Result<Type> {
     let data = call.tensor(0)?;
-    Ok(Type::tensor(data.dtype, PoolGeometry::new(call.op.name, data, call.attrs)?.result))
+    Ok(Type::tensor(data.dtype, PoolGeometry::new(call.op, data, call.attrs)?.result))
 }
 
 fn evaluate(call: &EvalCall) -> Result<Tensor> {
     let data = call.tensor(0)?;
-    if call.op.name.contains("max") { maximum(call, data) } else { average(call, data) }
+    if call.op.class == MaxPool { maximum(call, data) } else { average(call, data) }
 }
 
 /// Walks the windows of a pool over real data.
@@ -171,7 +180,7 @@ struct Sweep {
 
 impl Sweep {
     fn new(call: &EvalCall, data: &Tensor) -> Result<Sweep> {
-        let pool = PoolGeometry::new(call.op.name, &TensorType::of(data), call.attrs)?;
+        let pool = PoolGeometry::new(call.op, &TensorType::of(data), call.attrs)?;
         let shape = call.result_shape()?;
         let describe = |axis| {
             let spatial = pool.axes.iter().position(|&spatial| spatial == axis);

@@ -2,21 +2,24 @@
 //! dumps after AlterOpLayout, and can be typed and rewritten, but not run.
 
 use super::conv::{ATTRS_2D, ATTRS_3D, packed_relation, with_attr};
-use super::window::{positive, spatial_names};
+use super::window::positive;
 use crate::diagnostic::Result;
 use crate::ir::{Dim, Type};
-use crate::ops::{AttrDef, AttrKind, Fusion, OpDef, TypeCall};
+use crate::ops::{AttrDef, AttrKind, Class, Fusion, OpDef, TypeCall};
 
 const TILE_SIZE: AttrDef = AttrDef::required("tile_size", AttrKind::Int);
 
-const fn conv(name: &'static str, summary: &'static str) -> OpDef {
+const fn conv(name: &'static str, spatial_rank: usize, summary: &'static str) -> OpDef {
     OpDef::new(name, &["data", "weight"], packed_relation)
+        .class(Class::Convolution)
+        .spatial(spatial_rank)
         .summary(summary)
         .fusion(Fusion::OutElementwiseFusable)
 }
 
-const fn winograd_transform(name: &'static str) -> OpDef {
+const fn winograd_transform(name: &'static str, spatial_rank: usize) -> OpDef {
     OpDef::new(name, &["weight"], winograd_relation)
+        .spatial(spatial_rank)
         .summary("Transforms a weight for a Winograd convolution. It cannot be run.")
         .attrs("relay.attrs.ConvWinogradWeightTransformAttrs", &[TILE_SIZE])
         .fusion(Fusion::OutElementwiseFusable)
@@ -25,14 +28,15 @@ const fn winograd_transform(name: &'static str) -> OpDef {
 const WINOGRAD: &str = "A Winograd convolution with a transformed weight. It cannot be run.";
 
 pub static OPS: &[OpDef] = &[
-    conv("nn.contrib_conv2d_winograd_without_weight_transform", WINOGRAD)
+    conv("nn.contrib_conv2d_winograd_without_weight_transform", 2, WINOGRAD)
         .attrs("relay.attrs.Conv2DWinogradAttrs", &with_attr(ATTRS_2D, 0, TILE_SIZE)),
-    conv("nn.contrib_conv3d_winograd_without_weight_transform", WINOGRAD)
+    conv("nn.contrib_conv3d_winograd_without_weight_transform", 3, WINOGRAD)
         .attrs("relay.attrs.Conv3DWinogradAttrs", &with_attr(ATTRS_3D, 0, TILE_SIZE)),
-    winograd_transform("nn.contrib_conv2d_winograd_weight_transform"),
-    winograd_transform("nn.contrib_conv3d_winograd_weight_transform"),
+    winograd_transform("nn.contrib_conv2d_winograd_weight_transform", 2),
+    winograd_transform("nn.contrib_conv3d_winograd_weight_transform", 3),
     conv(
         "nn.contrib_conv2d_gemm_without_weight_transform",
+        2,
         "A convolution with a weight in tiles. It cannot be run.",
     )
     .attrs("relay.attrs.Conv2DAttrs", ATTRS_2D),
@@ -46,7 +50,7 @@ pub static OPS: &[OpDef] = &[
 ];
 
 fn winograd_relation(call: &TypeCall) -> Result<Type> {
-    let weight = call.ranked(0, 2 + spatial_names(call.op.name).len())?;
+    let weight = call.ranked(0, 2 + call.op.spatial_rank)?;
     let (tile, (channels, kernel)) = (positive(call.attrs, "tile_size")?, weight.shape.split_at(2));
     let mut shape: Vec<_> = kernel.iter().map(|&size| size + (tile - 1)).collect();
     // Only a depth from 3 to 7 is transformed; any other stays, behind the other two axes.

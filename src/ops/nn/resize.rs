@@ -2,11 +2,11 @@
 
 use super::Along;
 use super::interpolate::Taps;
-use super::window::{per_axis, plain_layout, spatial_axes, spatial_names};
+use super::window::{per_axis, plain_layout, spatial_axes};
 use crate::diagnostic::{Result, bail, ensure};
 use crate::ir::{Attrs, Dim, TensorType, Type};
 use crate::ops::remap::remap_axis;
-use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, Layout, OpDef, TypeCall};
+use crate::ops::{AttrDef, AttrKind, Class, EvalCall, Fusion, Layout, OpDef, TypeCall};
 use crate::tensor::{DType, Tensor};
 
 const COORDINATES: AttrDef = AttrDef::choice(
@@ -65,41 +65,49 @@ const UPSAMPLING_3D: &[AttrDef] = &[
 
 const fn resizing(
     name: &'static str,
+    spatial_rank: usize,
     args: &'static [&'static str],
     relation: fn(&TypeCall) -> Result<Type>,
 ) -> OpDef {
-    OpDef::new(name, args, relation).fusion(Fusion::Injective).eval(resize)
+    OpDef::new(name, args, relation)
+        .class(Class::Resize)
+        .spatial(spatial_rank)
+        .fusion(Fusion::Injective)
+        .eval(resize)
 }
 
 pub static OPS: &[OpDef] = &[
-    resizing("image.resize1d", &["data"], resize_relation)
+    resizing("image.resize1d", 1, &["data"], resize_relation)
         .summary("Resamples the width to `size`: nearest neighbour, linear or cubic.")
         .attrs("relay.attrs.Resize1DAttrs", &resize_attrs("NCW")),
-    resizing("image.resize2d", &["data"], resize_relation)
+    resizing("image.resize2d", 2, &["data"], resize_relation)
         .summary("Resamples height and width to `size`: nearest neighbour, linear or cubic.")
         .attrs("relay.attrs.Resize2DAttrs", RESIZE_2D),
-    resizing("image.resize3d", &["data"], resize_relation)
+    resizing("image.resize3d", 3, &["data"], resize_relation)
         .summary("Resamples depth, height and width to `size`: nearest neighbour, linear or cubic.")
         .attrs("relay.attrs.Resize3DAttrs", &resize_attrs("NCDHW")),
-    resizing("dyn.image.resize2d", &["data", "size", "roi"], dynamic_relation)
+    resizing("dyn.image.resize2d", 2, &["data", "size", "roi"], dynamic_relation)
+        .static_form("image.resize2d")
         .summary("`image.resize2d` to a size that is known only at run time.")
         .attrs("relay.attrs.Resize2DAttrs", RESIZE_2D)
         .eval(dynamic_resize),
-    resizing("nn.upsampling", &["data"], upsampling_relation)
+    resizing("nn.upsampling", 2, &["data"], upsampling_relation)
         .summary("Scales height and width.")
         .attrs("relay.attrs.UpSamplingAttrs", UPSAMPLING_2D),
-    resizing("nn.upsampling3d", &["data"], upsampling_relation)
+    resizing("nn.upsampling3d", 3, &["data"], upsampling_relation)
         .summary("Scales depth, height and width.")
         .attrs("relay.attrs.UpSampling3DAttrs", UPSAMPLING_3D),
-    resizing("dyn.nn.upsampling", &["data", "scale_h", "scale_w"], dynamic_relation)
+    resizing("dyn.nn.upsampling", 2, &["data", "scale_h", "scale_w"], dynamic_relation)
+        .static_form("nn.upsampling")
         .summary("`nn.upsampling` by scales that are known only at run time.")
         .attrs("relay.attrs.UpSamplingAttrs", UPSAMPLING_2D)
         .eval(dynamic_upsampling),
-    resizing("dyn.nn.upsampling3d", &["data", "scale_d", "scale_h", "scale_w"], dynamic_relation)
+    resizing("dyn.nn.upsampling3d", 3, &["data", "scale_d", "scale_h", "scale_w"], dynamic_relation)
+        .static_form("nn.upsampling3d")
         .summary("`nn.upsampling3d` by scales that are known only at run time.")
         .attrs("relay.attrs.UpSampling3DAttrs", UPSAMPLING_3D)
         .eval(dynamic_upsampling),
-    resizing("image.crop_and_resize", &["data", "boxes", "box_indices"], crop_relation)
+    resizing("image.crop_and_resize", 2, &["data", "boxes", "box_indices"], crop_relation)
         .summary(
             "Cuts each box (y1, x1, y2, x2, from 0 to 1) out of its image, and resizes it to `crop_size`.",
         )
@@ -119,24 +127,30 @@ pub static OPS: &[OpDef] = &[
 /// The data's type with each spatial size replaced by `size(spatial axis, old size)`.
 fn resized_type(call: &TypeCall, size: &dyn Fn(usize, Dim) -> Dim) -> Result<TensorType> {
     let data = call.tensor(0)?;
-    Resampler::new(call.op.name, call.attrs)?;
-    Layout::parse(call.attrs.str("layout"))?
-        .convert_shape(&data.shape, &plain_layout("NC", call.op.name)?)?;
+    Resampler::new(call.op, call.attrs)?;
+    Layout::parse(call.attrs.str("layout"))?.convert_shape(&data.shape, &plain_layout("NC", call.op)?)?;
     let mut shape = data.shape.to_vec();
-    for (spatial, axis) in spatial_axes(call.op.name, call.attrs, data.rank())?.into_iter().enumerate() {
+    for (spatial, axis) in spatial_axes(call.op, call.attrs, data.rank())?.into_iter().enumerate() {
         shape[axis] = size(spatial, shape[axis]);
     }
-    Ok(TensorType::new(call.attrs.dtype("out_dtype").unwrap_or(data.dtype), shape))
+    Ok(TensorType::new(result_dtype(call.attrs, data.dtype), shape))
+}
+
+/// Upsampling has no `out_dtype`.
+fn result_dtype(attrs: &Attrs, data: DType) -> DType {
+    attrs.optional("out_dtype").as_str().and_then(DType::from_name).unwrap_or(data)
 }
 
 fn resize_relation(call: &TypeCall) -> Result<Type> {
-    let sizes = per_axis(call.attrs, "size", spatial_names(call.op.name).len(), 0)?;
+    let sizes = per_axis(call.attrs, "size", call.op.spatial_rank, 0)?;
     Ok(resized_type(call, &|spatial, _| sizes[spatial].into())?.into())
 }
 
 fn upsampling_relation(call: &TypeCall) -> Result<Type> {
-    let scales: Vec<_> =
-        ["scale_d", "scale_h", "scale_w"].iter().filter_map(|name| call.attrs.get(name).as_float()).collect();
+    let scales: Vec<_> = ["scale_d", "scale_h", "scale_w"]
+        .iter()
+        .filter_map(|name| call.attrs.optional(name).as_float())
+        .collect();
     let scaled = |spatial: usize, size: i64| (size as f32 * scales[spatial] as f32).round_ties_even() as i64;
     Ok(resized_type(call, &|spatial, size| size.known().map(|size| scaled(spatial, size)).into())?.into())
 }
@@ -180,7 +194,7 @@ enum Method {
 
 /// How to sample, whichever operator asks.
 struct Resampler<'a> {
-    op: &'a str,
+    op: &'a OpDef,
     attrs: &'a Attrs,
     method: Method,
     coordinates: &'a str,
@@ -190,26 +204,27 @@ struct Resampler<'a> {
 }
 
 impl<'a> Resampler<'a> {
-    fn new(op: &'a str, attrs: &'a Attrs) -> Result<Resampler<'a>> {
+    fn new(op: &'a OpDef, attrs: &'a Attrs) -> Result<Resampler<'a>> {
         let method = match attrs.str("method").to_ascii_lowercase().as_str() {
             "nearest_neighbor" => Method::Nearest,
             "linear" | "bilinear" | "trilinear" => Method::Linear,
             "cubic" | "bicubic" | "tricubic" => Method::Cubic,
             other => bail!("`method` must be \"nearest_neighbor\", \"linear\" or \"cubic\", not \"{other}\""),
         };
-        let coordinates = match attrs.str("coordinate_transformation_mode") {
+        let text = |name| attrs.optional(name).as_str().unwrap_or_default();
+        let coordinates = match text("coordinate_transformation_mode") {
             "" if attrs.find("crop_size").is_some() => "tf_crop_and_resize",
-            "" if attrs.flag("align_corners") => "align_corners",
+            "" if attrs.optional("align_corners").as_int() == Some(1) => "align_corners",
             "" => "asymmetric",
             given => given,
         };
-        let rounding = match attrs.str("rounding_method") {
+        let rounding = match text("rounding_method") {
             "" if coordinates == "align_corners" || attrs.find("crop_size").is_some() => "round",
             "" => "floor",
             given => given,
         };
-        let rank = spatial_names(op).len();
-        let given = attrs.get("roi").as_list().unwrap_or_default();
+        let rank = op.spatial_rank;
+        let given = attrs.optional("roi").as_list().unwrap_or_default();
         ensure!(
             [0, 2 * rank].contains(&given.len()),
             "`roi` needs {} values, but is {}",
@@ -250,8 +265,13 @@ impl<'a> Resampler<'a> {
         match (self.method, self.rounding) {
             (Method::Linear, _) => Taps::linear(at),
             (Method::Cubic, _) => {
-                let taps = Taps::cubic(at, self.attrs.get("cubic_alpha").as_float().unwrap_or(-0.5) as f32);
-                if self.attrs.flag("cubic_exclude") { taps.only_inside(input) } else { taps }
+                let taps =
+                    Taps::cubic(at, self.attrs.optional("cubic_alpha").as_float().unwrap_or(-0.5) as f32);
+                if self.attrs.optional("cubic_exclude").as_int().is_some_and(|flag| flag != 0) {
+                    taps.only_inside(input)
+                } else {
+                    taps
+                }
             }
             // In two dimensions, TVM ignores the rounding method for a whole scale.
             _ if repeats => Taps::single((x / (output / input)) as f32),
@@ -278,7 +298,7 @@ impl<'a> Resampler<'a> {
 
     /// `data` with the spatial sizes of `shape`, in the dtype that the attributes ask for.
     fn resample(&self, data: &Tensor, shape: &[usize]) -> Result<Tensor> {
-        let dtype = self.attrs.dtype("out_dtype").unwrap_or(data.dtype());
+        let dtype = result_dtype(self.attrs, data.dtype());
         if shape.contains(&0) {
             return Tensor::zeros(dtype, shape);
         }
@@ -289,8 +309,8 @@ impl<'a> Resampler<'a> {
             result = self.resample_axis(&result, spatial, axis, shape[axis])?;
         }
         if self.coordinates == "tf_crop_and_resize" {
-            let outside =
-                Tensor::from_floats(DType::Float32, &[], &[self.attrs.float("extrapolation_value")])?;
+            let outside = self.attrs.optional("extrapolation_value").as_float().unwrap_or_default();
+            let outside = Tensor::from_floats(DType::Float32, &[], &[outside])?;
             for (spatial, &axis) in axes.iter().enumerate() {
                 let (input, output) = (data.shape()[axis], shape[axis]);
                 let inside =
@@ -303,14 +323,14 @@ impl<'a> Resampler<'a> {
 }
 
 fn resize(call: &EvalCall) -> Result<Tensor> {
-    Resampler::new(call.op.name, call.attrs)?.resample(call.tensor(0)?, &call.result_shape()?)
+    Resampler::new(call.op, call.attrs)?.resample(call.tensor(0)?, &call.result_shape()?)
 }
 
 /// The data's shape with each spatial size replaced by `size(spatial axis, old size)`.
 fn resized_shape(call: &EvalCall, size: &dyn Fn(usize, usize) -> Result<i64>) -> Result<Vec<usize>> {
     let data = call.tensor(0)?;
     let mut shape = TensorType::of(data).shape.to_vec();
-    for (spatial, axis) in spatial_axes(call.op.name, call.attrs, data.rank())?.into_iter().enumerate() {
+    for (spatial, axis) in spatial_axes(call.op, call.attrs, data.rank())?.into_iter().enumerate() {
         let size = size(spatial, data.shape()[axis])?;
         ensure!(size >= 0, "cannot resize an axis to {size}");
         shape[axis] = size.into();
@@ -321,18 +341,18 @@ fn resized_shape(call: &EvalCall, size: &dyn Fn(usize, usize) -> Result<i64>) ->
 fn dynamic_resize(call: &EvalCall) -> Result<Tensor> {
     let shape = resized_shape(call, &|spatial, _| Ok(call.tensor(1)?.int(spatial) as i64))?;
     let region = call.tensor(2)?.floats().map(|bound| bound as f32).collect();
-    Resampler { region, ..Resampler::new(call.op.name, call.attrs)? }.resample(call.tensor(0)?, &shape)
+    Resampler { region, ..Resampler::new(call.op, call.attrs)? }.resample(call.tensor(0)?, &shape)
 }
 
 fn dynamic_upsampling(call: &EvalCall) -> Result<Tensor> {
     let scaled = |spatial, size| Ok((size as f32 * call.tensor(1 + spatial)?.float(0) as f32).round() as i64);
-    Resampler::new(call.op.name, call.attrs)?.resample(call.tensor(0)?, &resized_shape(call, &scaled)?)
+    Resampler::new(call.op, call.attrs)?.resample(call.tensor(0)?, &resized_shape(call, &scaled)?)
 }
 
 fn crop_and_resize(call: &EvalCall) -> Result<Tensor> {
     let (data, boxes, indices) = (call.tensor(0)?, call.tensor(1)?, call.tensor(2)?);
     let (shape, images) = (call.result_shape()?, data.shape()[0]);
-    let mut resampler = Resampler::new(call.op.name, call.attrs)?;
+    let mut resampler = Resampler::new(call.op, call.attrs)?;
     let mut bytes = Vec::new();
     for (number, image) in indices.ints().enumerate() {
         ensure!((0..images as i64).contains(&image), "the box index {image} is not one of {images} images");

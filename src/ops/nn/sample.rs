@@ -7,7 +7,7 @@ use super::interpolate::Taps;
 use super::window::{per_axis, positive};
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{Dim, TensorType, Type};
-use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, OpDef, TypeCall};
+use crate::ops::{AttrDef, AttrKind, Class, EvalCall, Fusion, OpDef, TypeCall};
 use crate::tensor::Tensor;
 
 pub static OPS: &[OpDef] = &[
@@ -30,6 +30,8 @@ pub static OPS: &[OpDef] = &[
         .fusion(Fusion::Injective)
         .eval(grid_sample),
     OpDef::new("nn.deformable_conv2d", &["data", "offset", "weight"], deformable_relation)
+        .class(Class::Convolution)
+        .spatial(2)
         .summary("`nn.conv2d` in which `offset` moves each tap, by a fraction of a pixel too.")
         .attrs("relay.attrs.DeformableConv2DAttrs", &conv::with_attr(ATTRS_2D, 3, AttrDef::int("deformable_groups", 1)))
         .fusion(Fusion::OutElementwiseFusable)

@@ -2,7 +2,7 @@
 
 use crate::diagnostic::{Result, bail, ensure};
 use crate::ir::{AttrValue, Attrs, Dim};
-use crate::ops::Layout;
+use crate::ops::{Layout, OpDef};
 
 /// TVM holds these attributes in 32 bits. The bound also keeps products of two of them inside an `i64`.
 const LARGEST: i64 = i32::MAX as i64;
@@ -95,22 +95,22 @@ fn bounded(attrs: &Attrs, name: &str, least: i64) -> Result<Vec<i64>> {
     Ok(values)
 }
 
-/// The spatial axes of an operator, which its name tells: `W`, `HW` or `DHW`.
-pub(super) fn spatial_names(op: &str) -> &'static str {
-    match (op.contains("1d"), op.contains("3d")) {
-        (true, _) => "W",
-        (_, true) => "DHW",
+/// The spatial axes of an operator: `W`, `HW` or `DHW`.
+fn spatial_names(op: &OpDef) -> &'static str {
+    match op.spatial_rank {
+        1 => "W",
+        3 => "DHW",
         _ => "HW",
     }
 }
 
 /// `leading` followed by the operator's spatial axes: `NCHW`, `OIW`.
-pub(super) fn plain_layout(leading: &str, op: &str) -> Result<Layout> {
+pub(super) fn plain_layout(leading: &str, op: &OpDef) -> Result<Layout> {
     Layout::parse(&format!("{leading}{}", spatial_names(op)))
 }
 
 /// Where the operator's spatial axes are in data of `rank` axes that has the attribute `layout`.
-pub(super) fn spatial_axes(op: &str, attrs: &Attrs, rank: usize) -> Result<Vec<usize>> {
+pub(super) fn spatial_axes(op: &OpDef, attrs: &Attrs, rank: usize) -> Result<Vec<usize>> {
     let layout = Layout::parse(attrs.str("layout"))?;
     let find = |name: char| match layout.index_of(name) {
         Some(axis) if axis >= rank => bail!("the layout \"{layout}\" does not fit data of rank {rank}"),

@@ -1,6 +1,6 @@
 //! Quantized functions of one tensor.
 
-use super::convert::IN_AND_OUT;
+use super::convert::{IN_AND_OUT, IN_AND_OUT_ROLES};
 use super::params::{EIGHT_BITS, Quantization, SCALE, ZERO_POINT, relate_per_tensor, saturate, typed};
 use super::requantize::{Multiplier, Requantize};
 use crate::diagnostic::{Result, bail, ensure};
@@ -12,25 +12,30 @@ use crate::tensor::{DType, Tensor};
 const ARGS: &[&str] = &["data", "scale", "zero_point", "output_scale", "output_zero_point"];
 
 const fn tabulated(name: &'static str, summary: &'static str) -> OpDef {
-    OpDef::new(name, ARGS, relation).summary(summary).eval(look_up)
+    OpDef::new(name, ARGS, relation).summary(summary).quantized(IN_AND_OUT_ROLES).eval(look_up)
 }
 
 pub static OPS: &[OpDef] = &[
-    tabulated("qnn.abs", "Dequantizes, takes the absolute value and quantizes."),
-    tabulated("qnn.erf", "Dequantizes, applies the error function and quantizes."),
-    tabulated("qnn.exp", "Dequantizes, raises e to that power and quantizes."),
+    tabulated("qnn.abs", "Dequantizes, takes the absolute value and quantizes.").float_form("abs"),
+    tabulated("qnn.erf", "Dequantizes, applies the error function and quantizes.").float_form("erf"),
+    tabulated("qnn.exp", "Dequantizes, raises e to that power and quantizes.").float_form("exp"),
     tabulated("qnn.hardswish", "Dequantizes, takes `x * clip(x + 3, 0, 6) / 6` and quantizes."),
-    tabulated("qnn.log", "Dequantizes, takes the natural logarithm and quantizes."),
-    tabulated("qnn.rsqrt", "Dequantizes, takes one over the square root and quantizes."),
-    tabulated("qnn.sigmoid", "Dequantizes, takes `1 / (1 + exp(-x))` and quantizes."),
-    tabulated("qnn.sqrt", "Dequantizes, takes the square root and quantizes."),
+    tabulated("qnn.log", "Dequantizes, takes the natural logarithm and quantizes.").float_form("log"),
+    tabulated("qnn.rsqrt", "Dequantizes, takes one over the square root and quantizes.").float_form("rsqrt"),
+    tabulated("qnn.sigmoid", "Dequantizes, takes `1 / (1 + exp(-x))` and quantizes.").float_form("sigmoid"),
+    tabulated("qnn.sqrt", "Dequantizes, takes the square root and quantizes.").float_form("sqrt"),
     tabulated("qnn.tanh", "Dequantizes, takes the hyperbolic tangent and quantizes.")
+        .float_form("tanh")
         .fusion(Fusion::Elementwise),
     OpDef::new("qnn.leaky_relu", IN_AND_OUT, relation)
+        .quantized(IN_AND_OUT_ROLES)
+        .float_form("nn.leaky_relu")
         .summary("Requantizes, and multiplies what is below the zero point by `alpha` in fixed point.")
         .attrs("relay.attrs.LeakyReluAttrs", &[AttrDef::float("alpha", 0.25)])
         .eval(leaky_relu),
     OpDef::new("qnn.softmax", ARGS, softmax_relation)
+        .quantized(IN_AND_OUT_ROLES)
+        .float_form("nn.softmax")
         .summary("Approximates softmax along `axis` with integer shifts, to 7 bits, and requantizes that.")
         .attrs("relay.attrs.SoftmaxAttrs", &[AttrDef::int("axis", -1)])
         .eval(softmax),
@@ -48,8 +53,8 @@ fn softmax_relation(call: &TypeCall) -> Result<Type> {
 }
 
 /// The result of one of the operators that dequantize, apply a function and quantize, for each byte of input.
-fn lookup_table(op: &str, dtype: DType, input: Quantization, output: Quantization) -> Result<Tensor> {
-    let function: fn(f32) -> f32 = match op {
+fn lookup_table(op: &OpDef, dtype: DType, input: Quantization, output: Quantization) -> Result<Tensor> {
+    let function: fn(f32) -> f32 = match op.name {
         "qnn.abs" => f32::abs,
         "qnn.erf" => |x| libm::erf(x.into()) as f32,
         "qnn.exp" => libm::expf,
@@ -69,8 +74,7 @@ fn lookup_table(op: &str, dtype: DType, input: Quantization, output: Quantizatio
 
 fn look_up(call: &EvalCall) -> Result<Tensor> {
     let data = call.tensor(0)?;
-    let table =
-        lookup_table(call.op.name, data.dtype(), Quantization::of(call, 1)?, Quantization::of(call, 3)?)?;
+    let table = lookup_table(call.op, data.dtype(), Quantization::of(call, 1)?, Quantization::of(call, 3)?)?;
     let bytes = data.bytes();
     table.pick_with(data.shape(), |index| bytes[index].into())
 }

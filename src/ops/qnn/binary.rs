@@ -1,5 +1,6 @@
 //! Quantized operators that combine tensors of different quantizations.
 
+use super::convert::IN_AND_OUT_ROLES;
 use super::params::{
     QUANTIZED, Quantization, SCALE, ZERO_POINT, check_dtype, relate_per_axis, relate_per_tensor, saturate,
     wrap,
@@ -7,6 +8,7 @@ use super::params::{
 use super::requantize::{Requantize, requantize_tensor};
 use crate::diagnostic::{Result, ensure, error};
 use crate::ir::{Attrs, TensorType, Type};
+use crate::ops::Role::*;
 use crate::ops::nn::Along;
 use crate::ops::tensor::{Walk, broadcast, same_dtype};
 use crate::ops::{self, AttrDef, EvalCall, Fusion, OpDef, TypeCall};
@@ -26,27 +28,40 @@ const ARGS: &[&str] = &[
     "output_zero_point",
 ];
 
-const fn binary(name: &'static str, summary: &'static str) -> OpDef {
+const fn binary(name: &'static str, float_form: &'static str, summary: &'static str) -> OpDef {
     OpDef::new(name, ARGS, relation)
         .summary(summary)
+        .quantized(&[Data, Data, Scale, ZeroPointOf(0), Scale, ZeroPointOf(1), Scale, ResultZeroPoint])
+        .float_form(float_form)
         .attrs("relay.attrs.BroadcastAttrs", ATTRS)
         .fusion(Fusion::Broadcast)
         .eval(evaluate)
 }
 
 pub static OPS: &[OpDef] = &[
-    binary("qnn.add", "Requantizes both sides to the output's scale, so each is rounded, and adds them."),
+    binary(
+        "qnn.add",
+        "add",
+        "Requantizes both sides to the output's scale, so each is rounded, and adds them.",
+    ),
     binary(
         "qnn.subtract",
+        "subtract",
         "Requantizes both sides to the output's scale, so each is rounded, and subtracts.",
     ),
-    binary("qnn.mul", "Multiplies both sides, each less its zero point, and requantizes the product."),
+    binary(
+        "qnn.mul",
+        "multiply",
+        "Multiplies both sides, each less its zero point, and requantizes the product.",
+    ),
     OpDef::new(
         "qnn.concatenate",
         &["data", "input_scales", "input_zero_points", "output_scale", "output_zero_point"],
         concatenate_relation,
     )
     .summary("Requantizes the tensors of a tuple to the output's scale, and joins them along `axis`.")
+    .quantized(IN_AND_OUT_ROLES)
+    .float_form("concatenate")
     .attrs("relay.attrs.ConcatenateAttrs", &[AttrDef::int("axis", 0)])
     .fusion(Fusion::Injective)
     .eval_value(concatenate),
@@ -76,7 +91,12 @@ pub enum BinaryPlan {
 }
 
 impl BinaryPlan {
-    pub fn new(op: &str, sides: [Quantization; 2], output: Quantization, dtype: DType) -> Result<BinaryPlan> {
+    pub fn new(
+        op: &OpDef,
+        sides: [Quantization; 2],
+        output: Quantization,
+        dtype: DType,
+    ) -> Result<BinaryPlan> {
         let [lhs, rhs] = sides;
         if op != "qnn.mul" {
             let sides = [Requantize::plain(lhs, output, Int32)?, Requantize::plain(rhs, output, Int32)?];
@@ -129,14 +149,14 @@ fn evaluate(call: &EvalCall) -> Result<Tensor> {
         Ok((data, Walk::broadcast(data.shape(), &shape)?, channels))
     };
     let mut operands = [operand(0)?, operand(1)?];
-    if call.op.name == "qnn.mul" && !sides.iter().any(|side| side.is_per_tensor()) {
+    if call.op == "qnn.mul" && !sides.iter().any(|side| side.is_per_tensor()) {
         let [lhs, rhs] = [0, 1].map(|side| {
             let rank = operands[side].0.rank() as i64;
             operand_axis(call.attrs, side, rank as usize).rem_euclid(rank) - rank
         });
         ensure!(lhs == rhs, "`lhs_axis` and `rhs_axis` must be the same axis of the result");
     }
-    let plan = BinaryPlan::new(call.op.name, sides, Quantization::of(call, 6)?, dtype)?;
+    let plan = BinaryPlan::new(call.op, sides, Quantization::of(call, 6)?, dtype)?;
     call.int_result(|_| {
         let elements = operands.each_mut().map(|(data, walk, channels)| {
             let index = walk.step();

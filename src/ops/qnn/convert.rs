@@ -6,6 +6,7 @@ use super::params::{
 use super::requantize::requantize_tensor;
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{TensorType, Type};
+use crate::ops::Role::{self, *};
 use crate::ops::tensor::same_as_first;
 use crate::ops::{AttrDef, EvalCall, Fusion, OpDef, TypeCall, divides_by_reciprocal};
 use crate::tensor::DType::{self, *};
@@ -16,19 +17,23 @@ const AXIS: AttrDef = AttrDef::int("axis", -1);
 /// The arguments of an operator that maps one quantized tensor to another.
 pub const IN_AND_OUT: &[&str] =
     &["data", "input_scale", "input_zero_point", "output_scale", "output_zero_point"];
+pub(super) const IN_AND_OUT_ROLES: &[Role] = &[Data, Scale, ZeroPointOf(0), Scale, ResultZeroPoint];
 
 pub static OPS: &[OpDef] = &[
     OpDef::new("qnn.quantize", &["data", "output_scale", "output_zero_point"], quantize_relation)
+        .quantized(&[Data, Scale, ResultZeroPoint])
         .summary("`round(data / scale) + zero_point`, clipped to `out_dtype`. Halves round away from zero.")
         .attrs("relay.attrs.QuantizeAttrs", &[AttrDef::dtype("out_dtype", "int8").always_printed(), AXIS])
         .fusion(Fusion::Elementwise)
         .eval(quantize),
     OpDef::new("qnn.dequantize", &["data", "input_scale", "input_zero_point"], dequantize_relation)
+        .quantized(&[Data, Scale, ZeroPointOf(0)])
         .summary("`(data - zero_point) * scale`.")
         .attrs("relay.attrs.DequantizeAttrs", &[AttrDef::dtype("out_dtype", "float32").always_printed(), AXIS])
         .fusion(Fusion::Elementwise)
         .eval(dequantize),
     OpDef::new("qnn.requantize", IN_AND_OUT, requantize_relation)
+        .quantized(IN_AND_OUT_ROLES)
         .summary("Moves integers to another scale and zero point. By default in fixed point, with halves rounding up.")
         .attrs(
             "relay.attrs.RequantizeAttrs",
@@ -42,11 +47,13 @@ pub static OPS: &[OpDef] = &[
         .fusion(Fusion::Elementwise)
         .eval(requantize),
     OpDef::new("qnn.simulated_quantize", &["data", "out_dtype", "output_scale", "output_zero_point"], simulated_relation)
+        .quantized(&[Data, Data, Scale, ResultZeroPoint])
         .summary("`qnn.quantize` that stays in floats; `out_dtype` is 1 for int8, 2 for uint8, 3 for int32, 0 for none.")
         .attrs("relay.attrs.SimulatedQuantizeAttrs", &[AXIS])
         .fusion(Fusion::Elementwise)
         .eval(simulated_quantize),
     OpDef::new("qnn.simulated_dequantize", &["data", "in_dtype", "input_scale", "input_zero_point"], simulated_relation)
+        .quantized(&[Data, Data, Scale, ZeroPointOf(0)])
         .summary("`qnn.dequantize` of integers that are held in floats, unless `in_dtype` is 0.")
         .attrs("relay.attrs.DequantizeAttrs", &[AttrDef::dtype("out_dtype", "").always_printed(), AXIS])
         .fusion(Fusion::Elementwise)

@@ -3,7 +3,7 @@
 //! A product subtracts both zero points and sums in integers. Its result has the product of the scales as its
 //! scale and no zero point, so the scales play no part in computing it.
 
-use super::convert::IN_AND_OUT;
+use super::convert::{IN_AND_OUT, IN_AND_OUT_ROLES};
 use super::params::{
     EIGHT_BITS, Quantization, SCALE, ZERO_POINT, out_dtype, relate_param, relate_per_tensor, relate_single,
     saturate, typed,
@@ -11,33 +11,45 @@ use super::params::{
 use super::requantize::requantize_tensor;
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{Dim, TensorType, Type};
+use crate::ops::Role::{self, *};
 use crate::ops::nn::{conv, dense, pool};
-use crate::ops::{EvalCall, Fusion, OpDef, TypeCall};
+use crate::ops::{Class, EvalCall, Fusion, OpDef, TypeCall};
 use crate::tensor::DType::{self, *};
 use crate::tensor::Tensor;
 
 const WIDE_INPUT: &[DType] = &[Int8, UInt8, Int16, UInt16];
+const PRODUCT_ROLES: &[Role] = &[Data, Data, ZeroPointOf(0), ZeroPointOf(1), Scale, Scale];
 
 const fn product(name: &'static str, relation: fn(&TypeCall) -> Result<Type>) -> OpDef {
     let args = &["data", "weight", "input_zero_point", "kernel_zero_point", "input_scale", "kernel_scale"];
-    OpDef::new(name, args, relation).fusion(Fusion::OutElementwiseFusable)
+    OpDef::new(name, args, relation).quantized(PRODUCT_ROLES).fusion(Fusion::OutElementwiseFusable)
 }
 
 pub static OPS: &[OpDef] = &[
     product("qnn.conv2d", conv_relation)
+        .float_form("nn.conv2d")
+        .class(Class::Convolution)
+        .spatial(2)
         .summary("`nn.conv2d` of the data and the weight, each less its zero point.")
         .attrs("relay.attrs.Conv2DAttrs", conv::ATTRS_2D)
         .eval(convolve),
     product("qnn.conv2d_transpose", conv_relation)
+        .float_form("nn.conv2d_transpose")
+        .class(Class::TransposedConvolution)
+        .spatial(2)
         .summary("`nn.conv2d_transpose` of the data and the weight, each less its zero point.")
         .attrs("relay.attrs.Conv2DTransposeAttrs", conv::TRANSPOSED_ATTRS_2D)
         .fusion(Fusion::Opaque)
         .eval(convolve),
     product("qnn.dense", dense_relation)
+        .float_form("nn.dense")
+        .class(Class::MatrixProduct)
         .summary("`nn.dense` of the data and the weight, each less its zero point.")
         .attrs("relay.attrs.DenseAttrs", dense::DENSE_ATTRS)
         .eval(|call| multiply(call, call.tensor(1)?)),
     product("qnn.contrib_dense_pack", pack_relation)
+        .float_form("nn.contrib_dense_pack")
+        .class(Class::MatrixProduct)
         .summary("`qnn.dense` with a weight in a blocked layout such as `NC32n4c`.")
         .attrs("relay.attrs.DensePackAttrs", dense::PACK_ATTRS)
         .eval(|call| multiply(call, &dense::unpack(call.tensor(1)?)?)),
@@ -46,11 +58,18 @@ pub static OPS: &[OpDef] = &[
         &["x", "y", "x_zero_point", "y_zero_point", "x_scale", "y_scale"],
         batch_relation,
     )
+    .quantized(PRODUCT_ROLES)
+    .float_form("nn.batch_matmul")
+    .class(Class::MatrixProduct)
     .summary("`nn.batch_matmul` of both sides, each less its zero point.")
     .attrs("relay.attrs.BatchMatmulAttrs", dense::BATCH_ATTRS)
     .fusion(Fusion::OutElementwiseFusable)
     .eval(|call| multiply(call, call.tensor(1)?)),
     OpDef::new("qnn.avg_pool2d", IN_AND_OUT, pool_relation)
+        .quantized(IN_AND_OUT_ROLES)
+        .float_form("nn.avg_pool2d")
+        .class(Class::AveragePool)
+        .spatial(2)
         .summary("Requantizes to int32, takes `nn.avg_pool2d` of that, and clips.")
         .attrs("relay.attrs.AvgPool2DAttrs", pool::AVERAGE_2D)
         .fusion(Fusion::OutElementwiseFusable)

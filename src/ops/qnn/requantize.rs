@@ -56,13 +56,17 @@ pub enum Rounding {
 
 impl Rounding {
     pub fn of(attrs: &Attrs) -> Rounding {
-        if attrs.str("rounding") == "TONEAREST" { Rounding::ToNearest } else { Rounding::Upward }
+        if attrs.optional("rounding").as_str() == Some("TONEAREST") {
+            Rounding::ToNearest
+        } else {
+            Rounding::Upward
+        }
     }
 }
 
 /// The float dtype that a requantization computes in, or `None` for fixed point.
 pub fn compute_dtype(attrs: &Attrs) -> Option<DType> {
-    attrs.dtype("compute_dtype").filter(|dtype| dtype.is_float())
+    attrs.optional("compute_dtype").as_str().and_then(DType::from_name).filter(|dtype| dtype.is_float())
 }
 
 /// How one channel is multiplied by the ratio of the scales.

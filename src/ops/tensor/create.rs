@@ -6,7 +6,7 @@ use super::relation::{dims, dtype_or, fields_of_one_dtype, same_as_first};
 use super::walk::{Lanes, Walk, patched};
 use crate::diagnostic::{Result, bail, ensure};
 use crate::ir::{Dim, TensorType, Type};
-use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, OpDef, TypeCall, normalize_axis};
+use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, OpDef, Role, TypeCall, normalize_axis};
 use crate::tensor::{DType, Tensor, Value};
 
 pub const SHAPE_AND_DTYPE: &[AttrDef] =
@@ -47,6 +47,7 @@ pub const OPS: &[OpDef] = &[
         .attrs("relay.attrs.ArangeAttrs", &[AttrDef::dtype("dtype", "").always_printed()])
         .eval(arange),
     OpDef::new("one_hot", &["indices", "on_value", "off_value"], static_one_hot_type)
+        .roles(&[Role::Indices])
         .summary(
             "A new `axis` of size `depth` that holds `on_value` at each index and `off_value` elsewhere.",
         )

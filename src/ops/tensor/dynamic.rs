@@ -9,7 +9,7 @@ use super::sort::{TOPK_ATTRS, topk_type};
 use crate::diagnostic::{Result, bail, ensure};
 use crate::ir::{AttrValue, Attrs, Dim, TensorType, Type};
 use crate::limits::RANK;
-use crate::ops::{self, AttrDef, AttrKind, EvalCall, Fusion, OpDef, TypeCall};
+use crate::ops::{self, AttrDef, AttrKind, EvalCall, Fusion, OpDef, Role, TypeCall};
 use crate::tensor::{DType, Tensor, Value, shape_text};
 
 /// An attribute that TVM prints, though an argument has taken its place.
@@ -21,67 +21,72 @@ const INIT_ATTRS: &[AttrDef] = &[unused("shape"), AttrDef::dtype("dtype", "")];
 
 const fn dynamic(
     name: &'static str,
+    static_form: &'static str,
     args: &'static [&'static str],
     relation: fn(&TypeCall) -> Result<Type>,
 ) -> OpDef {
-    OpDef::new(name, args, relation).eval_value(run_static_form)
+    OpDef::new(name, args, relation).static_form(static_form).eval_value(run_static_form)
 }
 
 pub const OPS: &[OpDef] = &[
-    dynamic("dyn.reshape", &["data", "newshape"], shaped_by_second)
+    dynamic("dyn.reshape", "reshape", &["data", "newshape"], shaped_by_second)
         .summary("`reshape` to a shape that is computed at run time.")
         .attrs(
             "relay.attrs.ReshapeAttrs",
             &[AttrDef::ints("newshape", &[]).always_printed(), AttrDef::flag("allowzero", false)],
         )
         .fusion(Fusion::Injective),
-    dynamic("dyn.expand_dims", &["data", "axis"], expand_dims_type)
+    dynamic("dyn.expand_dims", "expand_dims", &["data", "axis"], expand_dims_type)
         .summary("`expand_dims` at an axis that is computed at run time.")
         .attrs("relay.attrs.DynExpandDimsAttrs", &[AttrDef::int("num_newaxis", 1)])
         .attrs_need_meta()
         .fusion(Fusion::Injective),
-    dynamic("dyn.squeeze", &["data", "axes"], squeeze_type)
+    dynamic("dyn.squeeze", "squeeze", &["data", "axes"], squeeze_type)
         .summary("`squeeze` of axes that are computed at run time.")
         .attrs("relay.attrs.SqueezeAttrs", SQUEEZE_ATTRS)
         .fusion(Fusion::Injective),
-    dynamic("dyn.tile", &["data", "reps"], tile_type)
+    dynamic("dyn.tile", "tile", &["data", "reps"], tile_type)
         .summary("`tile` with counts that are computed at run time.")
         .attrs("relay.attrs.TileAttrs", &[AttrDef::ints("reps", &[]).always_printed()])
         .fusion(Fusion::Injective),
-    dynamic("dyn.broadcast_to", &["data", "shape"], shaped_by_second)
+    dynamic("dyn.broadcast_to", "broadcast_to", &["data", "shape"], shaped_by_second)
         .summary("`broadcast_to` a shape that is computed at run time.")
         .attrs("relay.attrs.InitOpAttrs", INIT_ATTRS)
         .fusion(Fusion::Broadcast),
-    dynamic("dyn.zeros", &["shape"], init_type)
+    dynamic("dyn.zeros", "zeros", &["shape"], init_type)
+        .roles(&[Role::Shape])
         .summary("Zeros, in a shape that is computed at run time.")
         .attrs("relay.attrs.InitOpAttrs", INIT_ATTRS)
         .fusion(Fusion::Elementwise),
-    dynamic("dyn.ones", &["shape"], init_type)
+    dynamic("dyn.ones", "ones", &["shape"], init_type)
+        .roles(&[Role::Shape])
         .summary("Ones, in a shape that is computed at run time.")
         .attrs("relay.attrs.InitOpAttrs", INIT_ATTRS)
         .fusion(Fusion::Elementwise),
-    dynamic("dyn.full", &["fill_value", "shape"], full_type)
+    dynamic("dyn.full", "full", &["fill_value", "shape"], full_type)
         .summary("`fill_value` everywhere, in a shape that is computed at run time.")
         .attrs("relay.attrs.InitOpAttrs", INIT_ATTRS)
         .fusion(Fusion::Elementwise),
-    dynamic("dyn.one_hot", &["indices", "on_value", "off_value", "depth"], |call| {
+    dynamic("dyn.one_hot", "one_hot", &["indices", "on_value", "off_value", "depth"], |call| {
         one_hot_type(call, Dim::Any)
     })
+    .roles(&[Role::Indices])
     .summary("`one_hot` with a depth that is computed at run time.")
     .attrs("relay.attrs.OneHotAttrs", ONE_HOT_ATTRS)
     .fusion(Fusion::OutElementwiseFusable),
-    dynamic("dyn.strided_slice", &["data", "begin", "end", "strides"], strided_slice_type)
+    dynamic("dyn.strided_slice", "strided_slice", &["data", "begin", "end", "strides"], strided_slice_type)
         .summary("`strided_slice` with bounds that are computed at run time.")
         .attrs(
             "relay.attrs.StridedSliceAttrs",
             &[unused("begin"), unused("end"), unused("strides"), SLICE_MODE, AXES],
         )
         .fusion(Fusion::Injective),
-    dynamic("dyn.topk", &["data", "k"], dynamic_topk_type)
+    dynamic("dyn.topk", "topk", &["data", "k"], dynamic_topk_type)
         .summary("`topk` with a `k` that is computed at run time.")
         .attrs("relay.attrs.TopkAttrs", TOPK_ATTRS),
     dynamic(
         "dyn.sparse_to_dense",
+        "sparse_to_dense",
         &["sparse_indices", "sparse_values", "default_value", "output_shape"],
         |call| sparse_to_dense_type(call, vec![Dim::Any; axis_count(call, 3)?]),
     )
@@ -135,7 +140,7 @@ fn dynamic_topk_type(call: &TypeCall) -> Result<Type> {
 
 /// The operator that a `dyn.*` operator becomes once the arguments that it lacks are known.
 pub fn static_form(dynamic: &OpDef) -> Option<&'static OpDef> {
-    ops::find(dynamic.name.strip_prefix("dyn.")?)
+    ops::find(dynamic.static_form?)
 }
 
 /// `attrs`, with the attribute of `form` that stands for the dynamic argument `name` set to `value`.

@@ -159,9 +159,7 @@ fn try_call(random: &mut Random, op: &OpDef, args: &[Value], attrs: &Attrs) -> b
 fn fuzz(op: &OpDef, tries: usize) -> Result<usize, String> {
     let source = TestRng::deterministic_rng(RngAlgorithm::XorShift);
     let mut random = Random { source, dtype: DType::Bool, shape: Vec::new() };
-    let takes_tuple = ["concatenate", "stack", "meshgrid", "einsum", "adv_index"]
-        .iter()
-        .any(|name| op.name.ends_with(name));
+    let takes_tuple = op.is_among("concatenate qnn.concatenate stack meshgrid einsum adv_index");
     let mut computed = 0;
     for _ in 0..tries {
         let other = random.pick(&DType::ALL);

@@ -5,11 +5,12 @@ use super::walk::{Lanes, check_indices, volume};
 use crate::diagnostic::{Result, bail, ensure};
 use crate::ir::{Attrs, Dim, TensorType, Type};
 use crate::limits::RANK;
-use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, OpDef, TypeCall, normalize_axis};
+use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, OpDef, Role, TypeCall, normalize_axis};
 use crate::tensor::{DType, Tensor};
 
 pub const OPS: &[OpDef] = &[
     OpDef::new("take", &["data", "indices"], take_type)
+        .roles(&[Role::Data, Role::Indices])
         .summary("The slices at `indices` along `axis`, or the elements of the flattened tensor; `mode` treats stray indices.")
         .attrs(
             "relay.attrs.TakeAttrs",
@@ -22,11 +23,13 @@ pub const OPS: &[OpDef] = &[
         .fusion(Fusion::Injective)
         .eval(take),
     OpDef::new("gather", &["data", "indices"], gather_type)
+        .roles(&[Role::Data, Role::Indices])
         .summary("For each element of `indices`, the element of `data` at the same place but for that index on `axis`.")
         .attrs("relay.attrs.GatherAttrs", &[AttrDef::required("axis", AttrKind::Int)])
         .fusion(Fusion::Injective)
         .eval(gather),
     OpDef::new("gather_nd", &["data", "indices"], gather_nd_type)
+        .roles(&[Role::Data, Role::Indices])
         .summary("The slices of `data` at the coordinates that run along the first axis of `indices`.")
         .attrs("relay.attrs.GatherNDAttrs", &[AttrDef::int("batch_dims", 0), AttrDef::optional("index_rank", AttrKind::Int)])
         .fusion(Fusion::Injective)

@@ -6,7 +6,7 @@ use super::relation::{axis_count, axis_of_first, check_broadcasts_to, dims, dtyp
 use super::walk::{Walk, strides};
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{AttrValue, Attrs, Dim, TensorType, Type};
-use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, OpDef, TypeCall, normalize_axis};
+use crate::ops::{AttrDef, AttrKind, Class, EvalCall, Fusion, OpDef, TypeCall, normalize_axis};
 use crate::tensor::{DType, Tensor};
 
 type Evaluator = fn(&EvalCall) -> Result<Tensor>;
@@ -35,6 +35,7 @@ const fn reduction(name: &'static str, summary: &'static str, evaluate: Evaluato
 
 const fn arg_reduction(name: &'static str, summary: &'static str, evaluate: Evaluator) -> OpDef {
     OpDef::new(name, &["data"], arg_reduction_type)
+        .class(Class::IndexReduction)
         .summary(summary)
         .attrs("relay.attrs.ArgReduceAttrs", ARG_REDUCE_ATTRS)
         .fusion(Fusion::Reduce)

@@ -6,11 +6,12 @@ use super::relation::{dims, integers, same_as_first};
 use super::walk::{Walk, check_indices, patched, strides, volume};
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{Dim, TensorType, Type};
-use crate::ops::{AttrDef, AttrKind, EvalCall, OpDef, TypeCall, normalize_axis};
+use crate::ops::{AttrDef, AttrKind, EvalCall, OpDef, Role, TypeCall, normalize_axis};
 use crate::tensor::{DType, Tensor, shape_text};
 
 pub const OPS: &[OpDef] = &[
     OpDef::new("scatter_elements", &["data", "indices", "updates"], |call| integers(call, 1).and(same_as_first(call)))
+        .roles(&[Role::Data, Role::Indices])
         .summary("`data`, with each of `updates` put at its own place but for its index on `axis`: the reverse of `gather`.")
         .attrs(
             "relay.attrs.ScatterElementsAttrs",
@@ -19,6 +20,7 @@ pub const OPS: &[OpDef] = &[
         .attrs_need_meta()
         .eval(scatter_elements),
     OpDef::new("scatter_nd", &["data", "indices", "updates"], scatter_nd_type)
+        .roles(&[Role::Data, Role::Indices])
         .summary("`data`, with the slices of `updates` put at the coordinates in `indices`: the reverse of `gather_nd`.")
         .attrs("relay.attrs.ScatterNDAttrs", &[AttrDef::choice("mode", &["update", "add", "mul", "min", "max"])])
         .attrs_need_meta()

@@ -36,8 +36,8 @@ impl Offers {
     }
 
     fn through(&self, b: &Builder, call: &OpCall) -> Way {
-        match call.op {
-            op if LAYERS.contains(&op) => Ok(LayerAxes::of(b, call, Side::Output)?.route(call.id)),
+        match call.op.name {
+            _ if call.op.is_any(LAYERS) => Ok(LayerAxes::of(b, call, Side::Output)?.route(call.id)),
             "nn.relu" | "nn.leaky_relu" => Ok(Route { rectifier: Some(call.id), ..self.of(call.args[0])? }),
             "nn.bias_add" => match self.of(call.args[0])? {
                 route if route.axes.iter().map(|&axis| axis as i64).eq([call.attrs.int("axis")]) => Ok(route),
@@ -81,7 +81,7 @@ impl Offers {
     /// Whether `arg` of a `call` that absorbs a scale along `axes` absorbs it in turn.
     fn passes_to(&self, b: &Builder, call: &OpCall, arg: ExprId, axes: &[usize]) -> bool {
         let rank = |id| b.tensor_type(id).map(|tensor| tensor.rank()).ok();
-        !LAYERS.contains(&call.op)
+        !call.op.is_any(LAYERS)
             && self.of(arg).is_ok_and(|route| route.axes == axes)
             && rank(arg) == rank(call.id)
     }
@@ -143,7 +143,7 @@ fn absorb(
 ) -> Result<ExprId> {
     b.begin(RULE, &[call.id, push.multiply]);
     let mut args: Vec<_> = call.args.iter().map(|&arg| mapping.get(arg)).collect();
-    if LAYERS.contains(&call.op) {
+    if call.op.is_any(LAYERS) {
         if let Ok(axes) = LayerAxes::of(b, call, Side::Output) {
             args[1] = axes.scale_weight(b, call, args[1], push.scale)?;
         }

@@ -68,7 +68,7 @@ impl LayerAxes {
         let (Ok(data), Ok(weight)) = (b.tensor_type(data), b.tensor_type(layer.args[1])) else {
             return Err(unfit);
         };
-        let axes = match layer.op {
+        let axes = match layer.op.name {
             "nn.dense" => LayerAxes { data: vec![1], weight: vec![usize::from(side == Side::Input)] },
             _ => LayerAxes::of_convolution(layer, &weight, side)?,
         };

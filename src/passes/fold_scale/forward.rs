@@ -37,11 +37,11 @@ impl Demands {
     }
 
     fn on_arg(&self, b: &Builder, call: &OpCall, position: usize) -> Way {
-        match call.op {
-            op if LAYERS.contains(&op) && position == 0 => {
+        match call.op.name {
+            _ if call.op.is_any(LAYERS) && position == 0 => {
                 Ok(LayerAxes::of(b, call, Side::Input)?.route(call.id))
             }
-            op if LAYERS.contains(&op) => Err(Obstacle::IsWeight),
+            _ if call.op.is_any(LAYERS) => Err(Obstacle::IsWeight),
             "nn.relu" | "nn.leaky_relu" => Ok(Route { rectifier: Some(call.id), ..self.of(call.id)? }),
             "add" | "subtract" => {
                 let route = self.of(call.id)?;
@@ -107,7 +107,7 @@ impl Forward for Demands {
         let mut operands = vec![scaled.value; args.len()];
         if let Some(other) = args.get(usize::from(side == 0)) {
             let other = self.settle(b, other, call.id)?;
-            if LAYERS.contains(&call.op) {
+            if call.op.is_any(LAYERS) {
                 let Ok(axes) = LayerAxes::of(b, call, Side::Input) else { return Ok(Carried::Stop) };
                 operands[1] = axes.scale_weight(b, call, other, scaled.scale)?;
                 return with_args(b, call, &operands).map(Carried::Plain);

@@ -1,7 +1,7 @@
 //! The dataflow of a function as fusion sees it: each node and each edge has a pattern kind.
 
 use crate::ir::{Call, Callee, Expr, ExprId, IdMap, Type, post_order_where};
-use crate::ops::{self, Fusion};
+use crate::ops::Fusion;
 use crate::rewrite::Builder;
 use crate::tensor::DType;
 
@@ -88,9 +88,7 @@ impl Graph {
 fn kind_of(b: &Builder, id: ExprId) -> Fusion {
     use DType::*;
     match &b[id] {
-        Expr::Call(Call { callee: Callee::Op(op), .. }) if !has_computed_shape(b, id) => {
-            ops::find(op).map_or(Fusion::Opaque, |op| op.fusion)
-        }
+        Expr::Call(Call { callee: Callee::Op(op), .. }) if !has_computed_shape(b, id) => op.fusion,
         // The scalars that TVM's code generator can write as literals.
         Expr::Constant(constant)
             if constant.value.rank() == 0
@@ -111,8 +109,8 @@ fn kind_of(b: &Builder, id: ExprId) -> Fusion {
 /// Whether the shape of a call's result depends on the values of its operands, which a kernel must know first.
 pub fn has_computed_shape(b: &Builder, id: ExprId) -> bool {
     b.op_call(id).is_some_and(|call| {
-        let reads_values = call.op.starts_with("dyn.")
-            || matches!(call.op, "arange" | "argwhere" | "broadcast_to" | "sparse_fill_empty_rows" | "stft");
+        let reads_values =
+            call.op.is_dynamic() || call.op.is_any(&["arange", "argwhere", "broadcast_to", "stft"]);
         reads_values && b.ty(id).is_ok_and(|ty| ty.is_dynamic())
     })
 }

@@ -139,14 +139,20 @@ impl Explainer<'_> {
         } else if has_computed_shape(self.b, id) {
             let reason =
                 format!("the shape of {name} depends on its operands' values, which makes it opaque");
-            (reason, name.starts_with("dyn.").then(|| Fix::run_first("DynamicToStatic")))
+            (
+                reason,
+                self.b
+                    .op_call(id)
+                    .is_some_and(|call| call.op.is_dynamic())
+                    .then(|| Fix::run_first("DynamicToStatic")),
+            )
         } else {
-            let lowering = match &*name {
+            let lowering = self.b.op_call(id).and_then(|call| match call.op.name {
                 "nn.batch_norm" | "nn.layer_norm" | "nn.instance_norm" | "nn.group_norm" | "nn.dropout" => {
                     Some("SimplifyInference")
                 }
-                _ => name.starts_with("qnn.").then_some("qnn.CanonicalizeOps"),
-            };
+                _ => call.op.is_quantized.then_some("qnn.CanonicalizeOps"),
+            });
             (format!("{name} is opaque, so nothing fuses with it"), lowering.map(Fix::run_first))
         }
     }

@@ -45,7 +45,7 @@ pub fn outline_groups(b: &mut Builder, graph: &Graph, groups: &Groups, link_para
             mapping.get(barrier.args[0])
         } else if is_outlined {
             let draft = drafts.entry(group).or_default();
-            draft.ops.extend(call.map(|call| call.op));
+            draft.ops.extend(call.map(|call| call.op.name));
             let mut params = IdMap::default();
             for operand in b[old].children().into_iter().filter(|&operand| !in_group(operand)) {
                 let arg = mapping.get(operand);

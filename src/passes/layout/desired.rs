@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use crate::diagnostic::{Result, bail, ensure, error};
 use crate::ir::{Attrs, OpCall};
-use crate::ops::{self, Layout};
+use crate::ops::{self, Layout, Op};
 use crate::passes::Settings;
 use crate::rewrite::{Builder, Fix, Remark};
 
@@ -65,13 +65,13 @@ impl Desired {
     }
 
     /// Whether listing `op` would convert it, and it is not listed.
-    pub fn could_list(&self, op: &str) -> bool {
-        default_kernels(op).is_some() && !self.entries.contains_key(op)
+    pub fn could_list(&self, op: Op) -> bool {
+        default_kernels(op.name).is_some() && !self.entries.contains_key(op.name)
     }
 
     /// The fix that lists `op` too, if `layout` needs no choice of a kernel layout.
-    pub fn listing(&self, op: &str, layout: &Layout) -> Option<Fix> {
-        let (kernels, data) = (default_kernels(op)?, layout.to_string());
+    pub fn listing(&self, op: Op, layout: &Layout) -> Option<Fix> {
+        let (kernels, data) = (default_kernels(op.name)?, layout.to_string());
         let mut layouts = vec![data.as_str()];
         if !kernels.is_empty() {
             kernels.iter().find(|(known, _)| *known == data)?;
@@ -84,12 +84,14 @@ impl Desired {
 
     /// `call` with the operator and attributes for its desired layouts; as it is, if it has none.
     pub fn apply(&mut self, b: &mut Builder, call: &OpCall) -> Result<OpCall> {
-        let (Some(entry), Some(kernels)) = (self.entries.get_mut(call.op), default_kernels(call.op)) else {
+        let (Some(entry), Some(kernels)) =
+            (self.entries.get_mut(call.op.name), default_kernels(call.op.name))
+        else {
             return Ok(call.clone());
         };
         entry.met = true;
         let plain = OpCall { attrs: as_python_passes_them(call), ..call.clone() };
-        if matches!(call.op, "nn.conv2d" | "nn.deformable_conv2d") {
+        if call.op.is_any(&["nn.conv2d", "nn.deformable_conv2d"]) {
             let index = self.convolutions;
             self.convolutions += 1;
             if self.skip_layers.contains(&index) {
@@ -136,16 +138,11 @@ impl Desired {
 
 /// TVM makes the call anew in Python, which spells out the padding of both sides and the region of interest.
 fn as_python_passes_them(call: &OpCall) -> Attrs {
-    let spatial = if call.op.contains("3d") {
-        3
-    } else if call.op.contains("2d") {
-        2
-    } else {
-        1
-    };
-    if call.op.starts_with("image.") && call.attrs.get("roi").as_list().is_none() {
+    let spatial = call.op.spatial_rank;
+    if call.attrs.find("roi").is_some_and(|roi| roi.as_list().is_none()) {
         call.attrs.with("roi", vec![0.0; 2 * spatial])
-    } else if let Ok(padding) = ops::nn::full_padding(&call.attrs, spatial)
+    } else if call.attrs.find("padding").is_some()
+        && let Ok(padding) = ops::nn::full_padding(&call.attrs, spatial)
         && call.op != "qnn.avg_pool2d"
     {
         call.attrs.with("padding", padding)
@@ -183,7 +180,7 @@ fn convolution(
     let data = checked(call, "data_layout", data)?;
     let kernel = match defaults.iter().find(|(known, _)| *known == data) {
         _ if kernel != "default" => checked(call, "kernel_layout", kernel)?,
-        Some(("NHWC", _)) if call.op.ends_with(".conv2d") && is_depthwise(b, call) => "HWOI",
+        Some(("NHWC", _)) if call.op.is_any(&["nn.conv2d", "qnn.conv2d"]) && is_depthwise(b, call) => "HWOI",
         Some(&(_, kernel)) => kernel,
         None => bail!("\"{data}\" has no default kernel layout; name one"),
     };
@@ -201,7 +198,7 @@ fn convolution(
             b.remark(Remark::missed(call.id, message));
             return Ok(call.clone());
         }
-        op = "nn.contrib_conv2d_NCHWc";
+        op = ops::get("nn.contrib_conv2d_NCHWc")?;
     }
     Ok(OpCall {
         op,

@@ -1,8 +1,8 @@
 //! How each operator answers a change in the layouts of its operands: TVM's `FInferCorrectLayout`.
 
 use super::{broadcast, slicing};
-use crate::ir::{AttrValue, Attrs, OpCall, TensorType};
-use crate::ops::{Layout, LayoutAxis, normalize_axis};
+use crate::ir::{AttrValue, Attrs, Op, OpCall, TensorType};
+use crate::ops::{Class, Layout, LayoutAxis, normalize_axis};
 
 /// The leading operands of a call arrive in other layouts. The fields of a leading tuple count as the operands.
 pub struct Change<'a> {
@@ -45,9 +45,8 @@ const CONVOLUTIONS: &str = "nn.conv1d nn.conv2d nn.conv3d nn.conv2d_transpose nn
     nn.deformable_conv2d nn.contrib_conv2d_winograd_without_weight_transform image.dilation2d \
     nn.contrib_conv3d_winograd_without_weight_transform nn.contrib_conv2d_gemm_without_weight_transform";
 
-pub fn behaviour_of(op: &str) -> Option<Behaviour> {
-    let is_in = |list: &str| list.split(' ').any(|name| name == op);
-    let (assume, follow): (Assume, fn(&Change) -> Option<Placement>) = match op {
+pub fn behaviour_of(op: Op) -> Option<Behaviour> {
+    let (assume, follow): (Assume, fn(&Change) -> Option<Placement>) = match op.name {
         "nn.dense" | "nn.matmul" | "nn.contrib_dense_pack" | "qnn.dense" | "qnn.contrib_dense_pack" => (
             |_, _, _| Some(vec![Layout::parse("NC").ok()?]),
             |change| Some(change.all_in(&Layout::parse("NC").ok()?)),
@@ -78,10 +77,10 @@ pub fn behaviour_of(op: &str) -> Option<Behaviour> {
         "slice_like" => {
             (|_, known, _| known.iter().map(|layout| layout.cloned()).collect(), slicing::slice_like)
         }
-        _ if op.contains("_pool") => (own_layout, pool),
-        _ if op.starts_with("annotation.") || is_in(ELEMENTWISE) => (first_known, elementwise),
-        _ if is_in(BROADCASTING) => (broadcast::assume, broadcast::follow),
-        _ if is_in(CONVOLUTIONS) => (|call, _, _| convolution_inputs(call), convolution),
+        _ if op.class.is_pool() => (own_layout, pool),
+        _ if op.is_identity || op.is_among(ELEMENTWISE) => (first_known, elementwise),
+        _ if op.is_among(BROADCASTING) => (broadcast::assume, broadcast::follow),
+        _ if op.is_among(CONVOLUTIONS) => (|call, _, _| convolution_inputs(call), convolution),
         _ => return None,
     };
     Some(Behaviour { assume, follow })
@@ -247,7 +246,7 @@ fn reduce(change: &Change) -> Option<Placement> {
         primals.dedup();
         primals
     };
-    if change.call.op.starts_with("arg") && order(old) != order(new) {
+    if change.call.op.class == Class::IndexReduction && order(old) != order(new) {
         placed.flaw = Some("its index counts through several axes, whose order changes");
     }
     let axes: Vec<_> = (0..new.rank()).filter(|&index| is_reduced(&new.axes[index]) != exclude).collect();

@@ -13,7 +13,7 @@ use self::desired::Desired;
 use self::follow::{Change, Placement, behaviour_of};
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{Dim, Expr, ExprId, Module, OpCall, TensorType, Type, attrs};
-use crate::ops::Layout;
+use crate::ops::{Layout, Op};
 use crate::passes::spell_out::canonicalize_ops;
 use crate::passes::{Numerics, OptionDef, OptionKind, PassDef, Settings};
 use crate::rewrite::vectors::before_reshaping;
@@ -118,7 +118,7 @@ impl Forward for Convert {
 
 /// How a call changes.
 struct Plan {
-    op: &'static str,
+    op: Op,
     /// The layouts that it took and gave.
     assumed: Vec<Layout>,
     output: Layout,
@@ -291,7 +291,7 @@ fn results(b: &mut Builder, call: &OpCall, value: ExprId, plan: &Plan) -> Result
     let mut fields = Vec::new();
     for (index, expected) in expected.iter().enumerate() {
         let value = b.field(value, index);
-        let field = match (call.op, index) {
+        let field = match (call.op.name, index) {
             ("nn.batch_norm", 1..) => Moved { value, old: Layout::parse("C")?, new: Layout::parse("C")? },
             _ => moved(value),
         };

@@ -98,7 +98,7 @@ impl Annotator<'_> {
         let composite = called_composite(b, new).and_then(target_of);
         let takes = |target: &&Target| match call.callee {
             Callee::Expr(_) => composite == Some(target.name),
-            Callee::Op(op) => target.ops.contains(&op),
+            Callee::Op(op) => target.ops.contains(&op.name),
             Callee::Opaque(ref op, _) => target.ops.contains(&&**op),
         };
         let target = self.targets.iter().find(takes).map(|target| target.name);
@@ -209,7 +209,8 @@ impl Annotator<'_> {
             }
             (Callee::Expr(_), None) => return None,
             (callee, None) => {
-                let fix = if let Callee::Op(op) = *callee { self.fix_that_adds(op, index) } else { None };
+                let fix =
+                    if let Callee::Op(op) = *callee { self.fix_that_adds(op.name, index) } else { None };
                 (
                     format!(
                         "{} stays on the host: it is not among the operators of {name}.",

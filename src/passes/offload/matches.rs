@@ -147,12 +147,12 @@ fn cut_short(
 fn pass_that_helps(arena: &Arena, node: ExprId, wanted: &[String]) -> Option<&'static str> {
     let wants = |kind: &str| wanted.iter().any(|choice| choice == kind);
     let call = arena.op_call(if let Expr::Field { tuple, .. } = arena[node] { tuple } else { node })?;
-    match call.op {
+    match call.op.name {
         "nn.bias_add" if wants("add") => Some("CanonicalizeOps"),
         "nn.batch_norm" if wants("add") => Some("SimplifyInference"),
         "nn.dropout" => Some("SimplifyInference"),
-        op if wants("a constant") && call.args.iter().all(|&arg| arena.as_constant(arg).is_some()) => {
-            Some(if op.starts_with("qnn.") { "FoldConstant(fold_qnn=True)" } else { "FoldConstant" })
+        _ if wants("a constant") && call.args.iter().all(|&arg| arena.as_constant(arg).is_some()) => {
+            Some(if call.op.is_quantized { "FoldConstant(fold_qnn=True)" } else { "FoldConstant" })
         }
         _ => None,
     }

@@ -24,9 +24,12 @@ pub fn mark(b: &mut Builder, kind: Mark, target: &str, operand: ExprId) -> Resul
 
 /// The kind, the target and the operand, if `id` is a mark.
 pub fn mark_at(arena: &Arena, id: ExprId) -> Option<(Mark, Name, ExprId)> {
-    let Expr::Call(Call { callee: Callee::Op(op @ (BEGIN | END)), args, attrs }) = &arena[id] else {
+    let Expr::Call(Call { callee: Callee::Op(op), args, attrs }) = &arena[id] else {
         return None;
     };
+    if !op.is_any(&[BEGIN, END]) {
+        return None;
+    }
     let AttrValue::Str(target) = attrs.get("compiler") else { return None };
     Some((if *op == BEGIN { Mark::Begin } else { Mark::End }, target.clone(), *args.first()?))
 }

@@ -125,7 +125,7 @@ proptest! {
         ]);
         prop_assert_eq!(results(&pipeline, 0), results(&pipeline, 5));
         let left = post_order(&pipeline.arena, &[pipeline.last().module.functions["main"]]);
-        prop_assert!(left.iter().filter_map(|&id| pipeline.arena.op_call(id)).all(|call| matches!(call.op, "subtract" | "less")));
+        prop_assert!(left.iter().filter_map(|&id| pipeline.arena.op_call(id)).all(|call| call.op.is_any(&["subtract", "less"])));
     }
 }
 

@@ -89,7 +89,7 @@ pub fn run(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Modu
 }
 
 fn report_other_function(b: &mut Builder, root: ExprId) {
-    let is_layer = |&id: &ExprId| b.op_call(id).is_some_and(|call| LAYERS.contains(&call.op));
+    let is_layer = |&id: &ExprId| b.op_call(id).is_some_and(|call| call.op.is_any(LAYERS));
     if let Some(first) = post_order(b, &[root]).into_iter().find(is_layer) {
         b.remark(Remark::missed(
             first,
@@ -126,7 +126,7 @@ impl Forward for Annotate<'_> {
         call: &OpCall,
         args: &[Rc<Flow<Quantized>>],
     ) -> Result<Carried<Quantized>> {
-        let class = class_of(call.op);
+        let class = class_of(call.op.name);
         let args = match (class, args.first().and_then(|arg| arg.fields())) {
             (Some(Class::Concatenate), Some(fields)) => fields,
             _ => args,
@@ -134,12 +134,13 @@ impl Forward for Annotate<'_> {
         let has_quantized_input = args.iter().any(|arg| arg.pending().is_some());
         let verdict = self.admit(b, call, class);
         let is_idle = !has_quantized_input && !matches!(class, Some(Class::Layer | Class::BatchMatmul));
-        if call.op == "annotation.cast_hint" && self.is_enabled(call.op) && (is_idle || verdict.is_err()) {
+        if call.op == "annotation.cast_hint" && self.is_enabled(call.op.name) && (is_idle || verdict.is_err())
+        {
             return self.settle(b, &args[0], call.id).map(Carried::Plain);
         }
         let class = match verdict {
             Ok(class) if !is_idle => class,
-            Err((reason, fix)) if has_quantized_input || LAYERS.contains(&call.op) => {
+            Err((reason, fix)) if has_quantized_input || call.op.is_any(LAYERS) => {
                 b.remark(
                     Remark::missed(call.id, format!("{} stays float: {reason}.", call.op)).with_fix(fix),
                 );
@@ -184,8 +185,8 @@ impl Annotate<'_> {
             let fix = (call.op == "nn.bias_add").then(|| Fix::run_first("CanonicalizeOps"));
             return Err(("relay.quantize has no rule for it".into(), fix));
         };
-        if !self.is_enabled(call.op) {
-            let enabled = [self.settings.strs("debug_enabled_ops"), vec![call.op]].concat();
+        if !self.is_enabled(call.op.name) {
+            let enabled = [self.settings.strs("debug_enabled_ops"), vec![call.op.name]].concat();
             let fix = Fix::set_option(format!("Enable {}", call.op), "debug_enabled_ops", enabled);
             return Err(("debug_enabled_ops does not list it".into(), Some(fix)));
         }
@@ -241,7 +242,7 @@ impl Annotate<'_> {
             args = vec![b.tuple(&args)];
         }
         let value = with_args(b, call, &args)?;
-        if LAYERS.contains(&call.op) {
+        if call.op.is_any(LAYERS) {
             b.remark(Remark::applied(call.id, format!("Quantized both operands of {}.", call.op)));
         }
         let kind = match class {

@@ -45,7 +45,7 @@ pub fn split(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Mo
 }
 
 fn is_conversion(b: &Builder, id: ExprId) -> bool {
-    b.op_call(id).is_some_and(|call| CONVERSIONS.contains(&call.op))
+    b.op_call(id).is_some_and(|call| call.op.is_any(CONVERSIONS))
 }
 
 /// A new variable with the type of `value`, and the name of the variable `named`.

@@ -88,7 +88,7 @@ fn prerequisites(b: &mut Builder, module: &Module, settings: &Settings) -> Resul
         module = canonicalize_ops(b, &module)?;
         return fold_constants_quietly(b, &module);
     }
-    let is_left = |&id: &_| b.op_call(id).is_some_and(|call| matches!(call.op, "multiply" | "nn.bias_add"));
+    let is_left = |&id: &_| b.op_call(id).is_some_and(|call| call.op.is_any(&["multiply", "nn.bias_add"]));
     if let Some(first) = post_order(b, &module.roots()).into_iter().find(is_left) {
         let message = format!(
             "At opt_level {level} TVM silently skips FoldScaleAxis and CanonicalizeOps, so scales are not folded \

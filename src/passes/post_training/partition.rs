@@ -40,8 +40,8 @@ impl Forward for Partition {
         let has_rule =
             ["nn.conv2d", "clip", "nn.relu", "nn.max_pool2d", "add", "multiply", "nn.global_avg_pool2d"];
         let is_open = |index: usize| args.get(index).is_some_and(|arg| arg.pending().is_some());
-        let acts_alone = matches!(call.op, "nn.conv2d" | "nn.global_avg_pool2d");
-        if !has_rule.contains(&call.op) || !(acts_alone || is_open(0) || is_open(1)) {
+        let acts_alone = call.op.is_any(&["nn.conv2d", "nn.global_avg_pool2d"]);
+        if !call.op.is_any(&has_rule) || !(acts_alone || is_open(0) || is_open(1)) {
             return Ok(Carried::Stop);
         }
         let mut operands = Vec::new();
@@ -54,7 +54,7 @@ impl Forward for Partition {
         let open: Vec<_> = (0..args.len()).filter(|&index| is_open(index)).collect();
         let is_constant = |index: usize| b.as_constant(operands[index]).is_some();
         // Which operands get a boundary, why, and whether the result is in an open region.
-        let (closed, reason, stays_open) = match call.op {
+        let (closed, reason, stays_open) = match call.op.name {
             "nn.conv2d" => (open, "the next convolution takes a narrow input", true),
             "nn.global_avg_pool2d" => (vec![0], "one always precedes nn.global_avg_pool2d", false),
             "add" if is_open(0) && is_constant(1) => (vec![], "", true),
@@ -86,7 +86,7 @@ impl Forward for Partition {
             None => format!("a region cannot go on through {}", b.describe(user)),
         };
         let message = format!("A boundary follows {}: {reason}.", b.describe(open.0));
-        let remark = match b.op_call(user).map(|call| call.op) {
+        let remark = match b.op_call(user).map(|call| call.op.name) {
             Some("nn.bias_add") => Remark::missed(user, message).with_fix(Fix::run_first("CanonicalizeOps")),
             Some("nn.batch_norm" | "nn.dropout") => {
                 Remark::missed(user, message).with_fix(Fix::run_first("SimplifyInference"))

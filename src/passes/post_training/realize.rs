@@ -76,7 +76,7 @@ impl Forward for Realize {
         let args =
             args.first().and_then(|arg| arg.fields()).filter(|_| call.op == "concatenate").unwrap_or(args);
         let operands: Option<Vec<Fixed>> = args.iter().map(|arg| arg.pending().copied()).collect();
-        let result = match (call.op, operands.as_deref().unwrap_or_default()) {
+        let result = match (call.op.name, operands.as_deref().unwrap_or_default()) {
             ("nn.conv1d" | "nn.conv2d" | "nn.dense" | "nn.batch_matmul", &[data, weight]) => {
                 self.layer(b, call, data, weight)?
             }
@@ -195,7 +195,7 @@ impl Realize {
     }
 
     fn unary(&self, b: &mut Builder, call: &OpCall, operand: Fixed) -> Result<Carried<Fixed>> {
-        let (data, dtype) = match call.op {
+        let (data, dtype) = match call.op.name {
             "nn.relu"
             | "reshape"
             | "strided_slice"

@@ -36,7 +36,7 @@ fn flatten_all(b: &mut Builder, root: ExprId) -> Result<ExprId> {
 /// The three calls that end in `id`, in their order.
 fn find(b: &Builder, id: ExprId) -> Option<[OpCall; 3]> {
     let to_space = b.call_of(id, "nn.batch_to_space_nd")?;
-    let conv = b.op_call(to_space.args[0]).filter(|call| matches!(call.op, "nn.conv2d" | "qnn.conv2d"))?;
+    let conv = b.op_call(to_space.args[0]).filter(|call| call.op.is_any(&["nn.conv2d", "qnn.conv2d"]))?;
     Some([b.call_of(conv.args[0], "nn.space_to_batch_nd")?, conv, to_space])
 }
 

@@ -3,7 +3,7 @@
 
 use crate::diagnostic::Result;
 use crate::ir::{ExprId, IdMap, IdSet};
-use crate::ops::{self, Fusion};
+use crate::ops::Fusion;
 use crate::passes::PassDef;
 use crate::rewrite::{Builder, Remark, map_functions, transform};
 
@@ -20,7 +20,7 @@ fn is_widening_cast(b: &Builder, id: ExprId) -> bool {
 }
 
 fn fuses_with_casts(b: &Builder, id: ExprId) -> bool {
-    b.op_call(id).and_then(|call| ops::find(call.op)).is_some_and(|op| op.fusion <= Fusion::Broadcast)
+    b.op_call(id).is_some_and(|call| call.op.fusion <= Fusion::Broadcast)
 }
 
 /// For each widening cast, the elementwise use that keeps it: the first that a depth-first walk comes back from.

@@ -63,7 +63,7 @@ impl Seen<'_> {
         if self.look_alikes.insert(loose) {
             return call.id;
         }
-        let reason = match call.op {
+        let reason = match call.op.name {
             op if self.skipped.contains(&op) => "`fskip` names it",
             op if is_stateful(op) => "TVM counts it as stateful",
             _ if call.args.is_empty() => "TVM does not merge calls without arguments",
@@ -93,6 +93,6 @@ impl Seen<'_> {
             Expr::Tuple(fields) => Operand::Tuple(fields.iter().map(&mut representative).collect()),
             _ => Operand::Node(representative(arg)),
         };
-        (call.op, call.attrs.clone(), call.args.iter().map(operand).collect())
+        (call.op.name, call.attrs.clone(), call.args.iter().map(operand).collect())
     }
 }

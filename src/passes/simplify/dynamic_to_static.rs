@@ -2,7 +2,6 @@
 
 use crate::diagnostic::{Result, bail, ensure, error};
 use crate::ir::{ExprId, Function, Module, OpCall, Type};
-use crate::ops;
 use crate::ops::tensor::{static_form, with_static_attr};
 use crate::passes::PassDef;
 use crate::passes::fold_constant::fold_with;
@@ -30,7 +29,7 @@ fn convert(b: &mut Builder, old: ExprId, new: ExprId, missed: &mut Vec<Remark>) 
     if let Some(function) = b.as_function(new).filter(|f| f.result.as_ref().is_some_and(Type::is_dynamic)) {
         return b.function(Function { result: None, ..Function::clone(function) });
     }
-    let Some(call) = b.op_call(new).filter(|call| call.op.starts_with("dyn.")) else { return new };
+    let Some(call) = b.op_call(new).filter(|call| call.op.is_dynamic()) else { return new };
     match static_call(b, &call) {
         Ok(converted) => {
             b.remark(Remark::applied(old, format!("Replaced {} by {}.", call.op, b.describe(converted))));
@@ -45,7 +44,7 @@ fn convert(b: &mut Builder, old: ExprId, new: ExprId, missed: &mut Vec<Remark>) 
 
 fn static_call(b: &mut Builder, call: &OpCall) -> Result<ExprId> {
     ensure!(call.op != "dyn.expand_dims", "TVM does not convert this operator");
-    let dynamic = ops::get(call.op)?;
+    let dynamic = call.op;
     let form = static_form(dynamic).ok_or_else(|| error!("it has no static form"))?;
     let (mut args, mut attrs) = (Vec::new(), call.attrs.without("axes"));
     for (&name, &arg) in dynamic.args.iter().zip(&*call.args) {

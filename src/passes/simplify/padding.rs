@@ -2,8 +2,8 @@
 
 use crate::diagnostic::{Result, bail, ensure};
 use crate::ir::{Attrs, ExprId, OpCall};
-use crate::ops::Layout;
 use crate::ops::nn::{full_padding, pairs};
+use crate::ops::{Class, Layout};
 use crate::passes::PassDef;
 use crate::rewrite::rules::{Composites, Match, Outcome, Rule, apply_rules, known_constant, produced_by};
 use crate::rewrite::{Builder, Fix};
@@ -67,7 +67,7 @@ fn check_value(b: &Builder, call: &OpCall, value: &Tensor) -> Result<()> {
             value.rank() == 0 && known_constant(b, call.args[2]) == Some(value),
             "it pads with the {dtype} {number}, and only a scalar equal to the input's zero point, in dtype too, can be folded"
         );
-    } else if call.op.starts_with("nn.max_pool") {
+    } else if call.op.class == Class::MaxPool {
         let least = dtype.finite_range().0;
         ensure!(
             number == least,
@@ -81,7 +81,7 @@ fn check_value(b: &Builder, call: &OpCall, value: &Tensor) -> Result<()> {
 
 fn padded_attrs(call: &OpCall, pad: &OpCall) -> Result<Attrs> {
     let layout =
-        Layout::parse(call.attrs.str(if call.op.contains("pool") { "layout" } else { "data_layout" }))?;
+        Layout::parse(call.attrs.str(if call.op.class.is_pool() { "layout" } else { "data_layout" }))?;
     let widths = pairs(&pad.attrs, "pad_width", layout.rank())?;
     let spatial: Vec<_> = "DHW".chars().filter_map(|name| layout.index_of(name)).collect();
     if let Some(axis) = (0..layout.rank()).find(|axis| !spatial.contains(axis) && widths[*axis] != [0, 0]) {
@@ -95,7 +95,7 @@ fn padded_attrs(call: &OpCall, pad: &OpCall) -> Result<Attrs> {
         "padding",
         own.iter().zip(added).map(|(own, added)| own.saturating_add(added)).collect::<Vec<_>>(),
     );
-    if !call.op.starts_with("nn.avg_pool") {
+    if call.op.class != Class::AveragePool {
         return Ok(attrs);
     }
     ensure!(

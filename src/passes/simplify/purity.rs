@@ -82,7 +82,7 @@ impl Purity {
             Expr::Function(function) => (None, of_children.or(calling(function.body))),
             Expr::Call(Call { callee, .. }) => {
                 let own = match callee {
-                    Callee::Op(op) => is_stateful(op).then_some(Effect::At(id)),
+                    Callee::Op(op) => is_stateful(op.name).then_some(Effect::At(id)),
                     Callee::Expr(callee) => calling(*callee),
                     Callee::Opaque(..) => Some(Effect::At(id)),
                 };

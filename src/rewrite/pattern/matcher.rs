@@ -275,7 +275,7 @@ impl<'a> Matcher<'a> {
         let arena = self.arena;
         let Expr::Call(call) = &arena[id] else { return false };
         let subject = match &call.callee {
-            Callee::Op(name) => Subject::Op { name, call: id },
+            Callee::Op(op) => Subject::Op { name: op.name, call: id },
             Callee::Opaque(name, _) => Subject::Op { name, call: id },
             &Callee::Expr(function) => Subject::Node(function),
         };

@@ -28,11 +28,12 @@ const BOXED: [(&str, &[&str]); 10] = [
 /// Whether the table holds the number of a node for this attribute, rather than its value. The JSON does not
 /// say: `"axis": "4"` may be either.
 fn is_boxed(op: &OpDef, attr: &AttrDef) -> bool {
-    let key = op.attrs_key.trim_start_matches("relay.attrs.").trim_end_matches("Attrs");
     match attr.kind {
         AttrKind::Ints | AttrKind::Floats | AttrKind::Any => true,
         AttrKind::DType => false,
         _ if attr.default_value() == Some(AttrValue::None) => true,
-        _ => BOXED.iter().any(|(owner, names)| *owner == key && names.contains(&attr.name)),
+        _ => BOXED.iter().any(|(owner, names)| {
+            op.attrs_key == format!("relay.attrs.{owner}Attrs") && names.contains(&attr.name)
+        }),
     }
 }

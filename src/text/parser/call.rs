@@ -142,7 +142,7 @@ impl<'a> Parser<'a> {
 
     pub(super) fn op_call(
         &mut self,
-        op: &OpDef,
+        op: &'static OpDef,
         args: Vec<ExprId>,
         given: &Attrs,
         first: usize,
@@ -150,7 +150,7 @@ impl<'a> Parser<'a> {
         match op.complete_attrs(given) {
             Ok(attrs) => {
                 let attrs = self.known_attrs.entry(attrs).or_insert_with_key(Attrs::clone).clone();
-                self.add(Expr::Call(Call { callee: Callee::Op(op.name), args: args.into(), attrs }), first)
+                self.add(Expr::Call(Call { callee: Callee::Op(op), args: args.into(), attrs }), first)
             }
             Err(error) => self.placeholder(error, first),
         }

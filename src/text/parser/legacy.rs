@@ -166,7 +166,7 @@ fn modernize_keyword<'a>(op: &OpDef, keyword: Keyword<'a>, modern: &mut Vec<Keyw
             let mode = if keyword.value.as_int() == Some(0) { "asymmetric" } else { "align_corners" };
             push("coordinate_transformation_mode", mode.into());
         }
-        ("reverse", _) if op.name.ends_with("reshape") => {}
+        ("reverse", _) if op.is_any(&["reshape", "contrib_reverse_reshape", "dyn.reshape"]) => {}
         (name, _) if DROPPED_ATTRS.contains(&name) => {}
         (name, _) => {
             push(name, keyword.value);
@@ -181,7 +181,7 @@ fn modernize_keyword<'a>(op: &OpDef, keyword: Keyword<'a>, modern: &mut Vec<Keyw
 fn modern_method(op: &OpDef, value: &AttrValue) -> Option<String> {
     let old = value.as_str()?;
     let lower = old.to_lowercase();
-    let new = match op.name.contains("image.resize") {
+    let new = match op.attr("cubic_alpha").is_ok() {
         true => lower.trim_start_matches("bi").trim_start_matches("tri"),
         false => &lower,
     };

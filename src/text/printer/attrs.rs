@@ -2,13 +2,12 @@
 
 use super::Printer;
 use crate::ir::{AttrValue, Attrs, Call, Callee};
-use crate::ops;
 use crate::text::literal::float_text;
 use crate::text::{ARANGE_ATTRS, INDEX_DTYPE, UNREAD_ATTRS};
 
 impl Printer<'_> {
     pub(super) fn call_attrs(&mut self, call: &Call) {
-        let Some(op) = (if let Callee::Op(name) = call.callee { ops::find(name) } else { None }) else {
+        let Callee::Op(op) = call.callee else {
             return self.keywords(&call.attrs);
         };
         if self.for_tvm && op.attrs_need_meta {

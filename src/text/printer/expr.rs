@@ -142,7 +142,7 @@ impl Printer<'_> {
 
     fn call(&mut self, call: &Call) {
         match &call.callee {
-            Callee::Op(name) => self.put(name),
+            Callee::Op(op) => self.put(op.name),
             Callee::Opaque(name, _) => match name.strip_prefix('@') {
                 Some(global) => self.put(&self.names.global(global)),
                 None => self.put(name),

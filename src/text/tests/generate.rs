@@ -183,7 +183,7 @@ impl Generator {
                 let given = op.attrs.iter().filter(|attr| ![INDEX_DTYPE, "method"].contains(&attr.name));
                 let given = given.map(|attr| (attr.name.into(), self.value(attr.kind))).collect();
                 let args = op.args.iter().map(|_| operand(self)).collect();
-                return Call { callee: Callee::Op(op.name), args, attrs: op.complete_attrs(&given).unwrap() };
+                return Call { callee: Callee::Op(op), args, attrs: op.complete_attrs(&given).unwrap() };
             }
         };
         Call { callee, args: self.several(operand).into(), attrs: self.keywords() }

@@ -189,9 +189,10 @@ pub fn softmax(b: &mut Builder, call: &OpCall) -> Attempt {
 pub fn through_floats(b: &mut Builder, call: &OpCall) -> Attempt {
     let x = b.op("qnn.dequantize", &call.args[..3])?;
     let x = b.op_call(x).map_or(Ok(x), |x| dequantize(b, &x))?;
-    let real = match call.op.trim_start_matches("qnn.") {
-        "hardswish" => hardswish(b, x)?,
-        function => b.op(function, &[x])?,
+    let real = match call.op.float_form {
+        // Relay has no float form of hardswish.
+        None => hardswish(b, x)?,
+        Some(function) => b.op(function, &[x])?,
     };
     let attrs = attrs![out_dtype = result_dtype(b, call)?];
     let result = b.call("qnn.quantize", &[real, call.args[3], call.args[4]], attrs)?;

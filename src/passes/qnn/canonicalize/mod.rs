@@ -24,9 +24,7 @@ pub const PASS: PassDef = PassDef::new(NAME, run)
 fn run(b: &mut Builder, module: &Module, _: &Settings) -> Result<Module> {
     let result = map_functions(b, module, &mut |b, function| {
         transform(b, function, "lower", &mut |b, old, new, _| {
-            Ok(b.op_call(new)
-                .filter(|call| call.op.starts_with("qnn."))
-                .map_or(new, |call| lower(b, old, &call)))
+            Ok(b.op_call(new).filter(|call| call.op.is_quantized).map_or(new, |call| lower(b, old, &call)))
         })
     })?;
     if b.remarks.is_empty() {
@@ -36,7 +34,7 @@ fn run(b: &mut Builder, module: &Module, _: &Settings) -> Result<Module> {
 }
 
 fn lower(b: &mut Builder, old: ExprId, call: &OpCall) -> ExprId {
-    let lowering = match call.op {
+    let lowering = match call.op.name {
         "qnn.quantize" => elementwise::quantize,
         "qnn.dequantize" => elementwise::dequantize,
         "qnn.requantize" => requantize::lower,

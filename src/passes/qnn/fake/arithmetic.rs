@@ -73,10 +73,7 @@ pub fn leaky_relu(b: &mut Builder, site: &mut Site) -> Converted {
 pub fn unary(b: &mut Builder, site: &mut Site) -> Converted {
     let (input, output) = (site.affine(0)?, site.output()?);
     let args = [site.args[0], input.scale, input.zero_point, output.scale, output.zero_point];
-    Ok((
-        b.call(&format!("qnn.{}", site.op.trim_start_matches("nn.")), &args, site.attrs.clone())?,
-        vec![output],
-    ))
+    Ok((b.call(site.quantized_op()?, &args, site.attrs.clone())?, vec![output]))
 }
 
 /// The meanings of both operands and of the result. A float constant is quantized like the other side.
@@ -117,7 +114,7 @@ pub fn binary(b: &mut Builder, site: &mut Site) -> Converted {
             .with_fix(fix));
         }
     }
-    let op = match site.op {
+    let op = match site.op.name {
         "add" => "qnn.add",
         "subtract" => "qnn.subtract",
         _ => "qnn.mul",

@@ -114,7 +114,7 @@ fn product(b: &mut Builder, site: &Site, attrs: Attrs) -> Attempt<(ExprId, ExprI
         )));
     }
     let args = [site.args[0], site.args[1], data.zero_point, weight.zero_point, data.scale, weight.scale];
-    let result = b.call(&format!("q{}", site.op), &args, attrs.with("out_dtype", DType::Int32))?;
+    let result = b.call(site.quantized_op()?, &args, attrs.with("out_dtype", DType::Int32))?;
     let scale = b.op("multiply", &[data.scale, weight.scale])?;
     Ok((result, fold_quietly(b, scale)?))
 }

@@ -148,7 +148,7 @@ impl Conversion<'_> {
             {
                 return Ok(b[tuple].children()[index]);
             }
-            let Some(call) = b.op_call(new).filter(|call| QAT_OPS.contains(&call.op)) else { return Ok(new) };
+            let Some(call) = b.op_call(new).filter(|call| call.op.is_any(QAT_OPS)) else { return Ok(new) };
             let converted = self.convert_operator(b, &call)?;
             if matches!(b[converted], Expr::Tuple(_)) {
                 dequantized_tuples.insert(converted);
@@ -227,7 +227,7 @@ impl Conversion<'_> {
             }
             let is_ready =
                 |&arg: &ExprId| b.call_of(arg, DEQUANTIZE).is_some() || b.as_constant(arg).is_some();
-            let would_convert = QAT_OPS.contains(&call.op)
+            let would_convert = call.op.is_any(QAT_OPS)
                 && call.args.iter().all(is_ready)
                 && Region::convert_operator(b, &call).is_ok();
             let message = match (in_region.contains(&node), would_convert) {

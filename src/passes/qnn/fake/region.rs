@@ -4,7 +4,7 @@ use super::affine::Affine;
 use super::survey::is_inner;
 use super::{DEQUANTIZE, arithmetic, layers};
 use crate::ir::{Attrs, Expr, ExprId, IdMap, IdSet, OpCall, Type, post_order_where};
-use crate::ops;
+use crate::ops::{self, Op};
 use crate::passes::qnn::support::{Attempt, Refusal, folding_fix};
 use crate::rewrite::Builder;
 
@@ -53,7 +53,7 @@ pub fn rule_for(op: &str) -> Option<Rule> {
 
 /// What a rule sees of a float call.
 pub struct Site<'a> {
-    pub op: &'static str,
+    pub op: Op,
     /// Integers now, where they were dequantized.
     pub args: Vec<ExprId>,
     pub attrs: Attrs,
@@ -71,7 +71,11 @@ impl Site<'_> {
     }
 
     pub fn arg_name(&self, index: usize) -> &'static str {
-        ops::find(self.op).map_or("operand", |op| op.args[index])
+        self.op.args[index]
+    }
+
+    pub fn quantized_op(&self) -> Attempt<Op> {
+        ops::quantized_form(self.op).ok_or_else(|| Refusal::new(format!("{} has no quantized form", self.op)))
     }
 
     /// The meaning of a tensor operand that must have been dequantized.
@@ -172,14 +176,14 @@ impl Region {
         Ok(Some(match (b.op_call(node), &b[node]) {
             (Some(call), _) if call.op == DEQUANTIZE => self.enter(b, &call)?,
             (Some(call), _) => {
-                let rule = rule_for(call.op)
+                let rule = rule_for(call.op.name)
                     .ok_or_else(|| Refusal::new(format!("{} has no integer form", call.op)))?;
-                self.operators.push(call.op);
+                self.operators.push(call.op.name);
                 let (integers, meaning) = rule(
                     b,
                     &mut Site { op: call.op, args, attrs: call.attrs, node, is_upstream, region: self },
                 )?;
-                check_dtype(b, call.op, integers, &meaning)?;
+                check_dtype(b, call.op.name, integers, &meaning)?;
                 (integers, meaning)
             }
             (_, Expr::Tuple(_)) => {

@@ -64,11 +64,11 @@ impl<'a> Survey<'a> {
             all.float_call = all.float_call.or(found.float_call);
         }
         if let Some(call) = b.op_call(node) {
-            let is_enabled = !OPTIONAL.contains(&call.op) || self.optional.contains(&call.op);
+            let is_enabled = !call.op.is_any(OPTIONAL) || self.optional.contains(&call.op.name);
             if all.dequantize.is_none() {
                 // The outermost such call is the one to report.
                 all.unsupported = Some(node);
-            } else if rule_for(call.op).is_none() || !is_enabled {
+            } else if rule_for(call.op.name).is_none() || !is_enabled {
                 all.unsupported = all.unsupported.or(Some(node));
             }
             all.float_call = Some(node);

@@ -54,7 +54,7 @@ pub const TWO_CONSTANTS: Rule = Rule {
     name: "two constants",
     applied: "Merged two constant operands in a row into one.",
     ops: &["add", "multiply"],
-    find: |b, call| find_two_constants(b, call, call.op),
+    find: |b, call| find_two_constants(b, call, call.op.name),
     apply: merge_constants,
 };
 
@@ -78,7 +78,7 @@ fn divide_by_sqrt(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Outco
 /// The two operands as they stand and then, if the operator commutes, swapped.
 fn operand_orders(call: &OpCall) -> impl Iterator<Item = (ExprId, ExprId)> {
     let (left, right) = (call.args[0], call.args[1]);
-    [(left, right), (right, left)].into_iter().take(if matches!(call.op, "add" | "multiply") { 2 } else { 1 })
+    [(left, right), (right, left)].into_iter().take(if call.op.is_any(&["add", "multiply"]) { 2 } else { 1 })
 }
 
 /// The value that leaves the other operand as it is, and the operators that fill a tensor with it.
@@ -89,12 +89,12 @@ fn neutral(op: &str) -> (f64, &'static [&'static str]) {
 fn find_neutral(b: &Builder, call: &OpCall) -> Option<Match> {
     operand_orders(call).find_map(|(kept, other)| match b.as_constant(other) {
         Some(_) => Some(Match { inner: Vec::new(), operands: vec![kept, other] }),
-        None => Some(Match { operands: vec![kept], ..produced_by(b, other, neutral(call.op).1)? }),
+        None => Some(Match { operands: vec![kept], ..produced_by(b, other, neutral(call.op.name).1)? }),
     })
 }
 
 fn drop_neutral(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Outcome> {
-    let (kept, neutral) = (found.operands[0], neutral(call.op).0);
+    let (kept, neutral) = (found.operands[0], neutral(call.op.name).0);
     if let Some(&other) = found.operands.get(1) {
         let Some(constant) = known_constant(b, other).filter(|value| value.floats().all(|x| x == neutral))
         else {
@@ -118,10 +118,10 @@ fn drop_neutral(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Outcome
 }
 
 fn find_filled(b: &Builder, call: &OpCall) -> Option<Match> {
-    if call.args.len() != 2 || ops::find(call.op)?.fusion != Fusion::Broadcast {
+    if call.args.len() != 2 || call.op.fusion != Fusion::Broadcast {
         return None;
     }
-    let is_filled = |fill: &OpCall| match fill.op {
+    let is_filled = |fill: &OpCall| match fill.op.name {
         "full" | "full_like" => fill.args.last().is_some_and(|&value| b.as_constant(value).is_some()),
         op => ZEROS.contains(&op) || ONES.contains(&op),
     };
@@ -139,12 +139,12 @@ fn scalar_for_filled(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Ou
         return Ok(Outcome::Skip);
     }
     let dtype = b.tensor_type(fill.id)?.dtype;
-    let scalar = match fill.args.last().filter(|_| fill.op.starts_with("full")) {
+    let scalar = match fill.args.last().filter(|_| fill.op.is_any(&["full", "full_like"])) {
         Some(&value) => match b.as_constant(value).filter(|constant| constant.dtype() != dtype) {
             Some(constant) => b.derived_constant(constant.cast(dtype)?, &[value]),
             None => value,
         },
-        None => b.scalar(dtype, if ONES.contains(&fill.op) { 1.0 } else { 0.0 })?,
+        None => b.scalar(dtype, if fill.op.is_any(ONES) { 1.0 } else { 0.0 })?,
     };
     let args = if call.args[1] == other { [scalar, other] } else { [other, scalar] };
     // Some broadcasting operators, such as nn.bias_add, do not take a scalar.
@@ -179,6 +179,6 @@ fn distribute(b: &mut Builder, _: &OpCall, found: &Match) -> Result<Outcome> {
 }
 
 fn merge_constants(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Outcome> {
-    let Some(constant) = combined_constant(b, call.op, found) else { return Ok(Outcome::Skip) };
+    let Some(constant) = combined_constant(b, call.op.name, found) else { return Ok(Outcome::Skip) };
     b.op(call.op, &[found.operands[0], constant]).map(Outcome::Replace)
 }

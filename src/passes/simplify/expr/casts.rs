@@ -137,7 +137,7 @@ fn drop_idle_clip(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> 
     if !(low <= least && greatest <= high) {
         return Ok(Outcome::Skip);
     }
-    match b.op_call(call.args[0]).map(|producer| producer.op) {
+    match b.op_call(call.args[0]).map(|producer| producer.op.name) {
         Some(op @ ("qnn.requantize" | "qnn.add")) => missed(format!(
             "This clip does nothing, but TVM keeps it after {op}, where the patterns of back ends expect it."
         )),

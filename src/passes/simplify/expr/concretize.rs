@@ -33,7 +33,7 @@ fn shape_like(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
         return missed(format!("{} stays, because {ty} has a size that is known only at run time.", call.op));
     };
     let filled = attrs![shape = shape.clone(), dtype = ty.dtype];
-    let replacement = match call.op {
+    let replacement = match call.op.name {
         "zeros_like" => b.call("zeros", &[], filled),
         "ones_like" => b.call("ones", &[], filled),
         "full_like" => b.call("full", &call.args[1..], filled),

@@ -54,7 +54,7 @@ mod tests {
         pipeline.apply(&PassCall::parse("SimplifyExpr").unwrap()).unwrap();
         let typed = pipeline.last();
         let nodes = post_order(typed.arena, &typed.module.roots());
-        let calls: Vec<_> = nodes.iter().filter_map(|&id| Some(typed.arena.op_call(id)?.op)).collect();
+        let calls: Vec<_> = nodes.iter().filter_map(|&id| Some(typed.arena.op_call(id)?.op.name)).collect();
         let constants: Vec<_> =
             nodes.iter().filter_map(|&id| Some(typed.arena.as_constant(id)?.int(0))).collect();
         assert_eq!((calls, constants), (vec!["abs", "multiply", "add"], vec![3, 6]));

@@ -207,7 +207,7 @@ impl Style {
 /// Where the branches lie after `call`; `None` if it would mix them up or treat them by their place.
 fn axis_after(b: &Builder, call: &OpCall, input: ExprId, axis: Option<usize>) -> Option<Option<usize>> {
     let (before, after) = (b.tensor_type(input).ok()?, b.tensor_type(call.id).ok()?);
-    let own_axis = call.attrs.get("axis").as_int();
+    let own_axis = call.attrs.optional("axis").as_int();
     if call.op == "expand_dims" {
         let inserted_at = normalize_axis(own_axis?, before.rank() + 1).ok()?;
         return axis
@@ -216,7 +216,7 @@ fn axis_after(b: &Builder, call: &OpCall, input: ExprId, axis: Option<usize>) ->
     let follows_branches =
         own_axis.is_none_or(|own| axis.is_some() && normalize_axis(own, before.rank()).ok() == axis);
     let is_positional =
-        matches!(call.op, "trilu" | "fixed_point_multiply_per_axis") || call.attrs.find("shape").is_some();
+        call.op.is_any(&["trilu", "fixed_point_multiply_per_axis"]) || call.attrs.find("shape").is_some();
     // Another operand may broadcast the input, but not along the branches.
     let added = after.rank().checked_sub(before.rank())?;
     let keeps_branches = match axis {

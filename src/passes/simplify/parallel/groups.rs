@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::combine::Style;
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{Expr, ExprId, IdMap, IdSet, OpCall, ScopeId, Scopes, let_bindings, post_order};
-use crate::ops::{self, Fusion};
+use crate::ops::Fusion;
 use crate::rewrite::{Builder, Remark};
 
 /// A call of the operator to combine, its head, and then the elementwise calls that follow it in a line.
@@ -107,9 +107,7 @@ impl Graph {
         let (level, home) = (self.levels[&head.id], self.home(head, head.args[0]));
         let follower = |last: &OpCall| {
             let &[only] = self.callers.get(&last.id)?.as_slice() else { return None };
-            let call = b
-                .op_call(only)
-                .filter(|call| ops::find(call.op).is_some_and(|op| op.fusion <= Fusion::Broadcast))?;
+            let call = b.op_call(only).filter(|call| call.op.fusion <= Fusion::Broadcast)?;
             let operands_are_ready = call.args.iter().all(|arg| *arg == last.id || self.levels[arg] < level);
             (operands_are_ready && [None, home].contains(&self.home(&call, last.id))).then_some(call)
         };

@@ -1,22 +1,15 @@
-//! The definition of an operator: arguments, attributes, type relation, reference evaluation and fusion kind.
+//! The definition of an operator: arguments, attributes, type relation, reference evaluation and properties.
 
-use super::{AttrDef, EvalCall, Evaluated, Relation, TypeCall};
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use super::{AttrDef, Class, EvalCall, Evaluated, Fusion, Relation, Role, TypeCall};
 use crate::diagnostic::{Result, bail, ensure, error, suggestion};
 use crate::ir::{Attrs, Type};
 use crate::tensor::{Tensor, Value};
 
-/// TVM's `OpPatternKind`, in its order: a later kind fuses less freely.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fusion {
-    Elementwise,
-    Broadcast,
-    Injective,
-    Reduce,
-    OutElementwiseFusable,
-    /// Only for tuples; no operator has it.
-    Tuple,
-    Opaque,
-}
+/// An operator is a handle to its definition.
+pub type Op = &'static OpDef;
 
 #[derive(Clone, Copy)]
 enum Evaluator {
@@ -47,6 +40,16 @@ pub struct OpDef {
     pub fusion: Fusion,
     /// Gives its argument unchanged, even a reference or a function.
     pub is_identity: bool,
+    pub class: Class,
+    /// How many spatial axes a convolution, pool or resize works along.
+    pub spatial_rank: usize,
+    /// Of TVM's QNN dialect, which has to be lowered before TVM can compile it.
+    pub is_quantized: bool,
+    /// The operator that computes on floats what this one computes on quantized integers.
+    pub float_form: Option<&'static str>,
+    /// The operator that takes as attributes what this one takes as arguments.
+    pub static_form: Option<&'static str>,
+    roles: &'static [Role],
     relation: fn(&TypeCall) -> Result<Type>,
     evaluator: Evaluator,
 }
@@ -66,6 +69,12 @@ impl OpDef {
             attrs_need_meta: false,
             fusion: Fusion::Opaque,
             is_identity: false,
+            class: Class::Other,
+            spatial_rank: 0,
+            is_quantized: false,
+            float_form: None,
+            static_form: None,
+            roles: &[],
             relation,
             evaluator: Evaluator::Missing,
         }
@@ -87,6 +96,33 @@ impl OpDef {
         OpDef { fusion, ..self }
     }
 
+    pub const fn class(self, class: Class) -> OpDef {
+        OpDef { class, ..self }
+    }
+
+    pub const fn spatial(self, spatial_rank: usize) -> OpDef {
+        OpDef { spatial_rank, ..self }
+    }
+
+    /// The roles of the leading arguments. The rest are data.
+    pub const fn roles(self, roles: &'static [Role]) -> OpDef {
+        assert!(roles.len() <= self.args.len());
+        OpDef { roles, ..self }
+    }
+
+    /// `roles` tells where the scales and zero points are.
+    pub const fn quantized(self, roles: &'static [Role]) -> OpDef {
+        OpDef { is_quantized: true, ..self.roles(roles) }
+    }
+
+    pub const fn float_form(self, name: &'static str) -> OpDef {
+        OpDef { float_form: Some(name), ..self }
+    }
+
+    pub const fn static_form(self, name: &'static str) -> OpDef {
+        OpDef { static_form: Some(name), ..self }
+    }
+
     pub const fn eval(self, evaluate: fn(&EvalCall) -> Result<Tensor>) -> OpDef {
         OpDef { evaluator: Evaluator::Tensor(evaluate), ..self }
     }
@@ -98,6 +134,14 @@ impl OpDef {
 
     pub const fn identity(self) -> OpDef {
         OpDef { is_identity: true, ..self.eval_value(|call| Ok(call.args[0].clone())) }
+    }
+
+    pub fn role(&self, argument: usize) -> Role {
+        self.roles.get(argument).copied().unwrap_or(Role::Data)
+    }
+
+    pub fn is_dynamic(&self) -> bool {
+        self.static_form.is_some()
     }
 
     pub fn attr(&self, name: &str) -> Result<&'static AttrDef> {
@@ -121,7 +165,7 @@ impl OpDef {
             };
             Ok((attr.name.into(), value.map_err(|cause| cause.about(self.name))?))
         };
-        self.attrs.iter().map(complete).collect()
+        self.attrs.iter().map(complete).collect::<Result<Attrs>>().map(|attrs| attrs.declared_by(self.name))
     }
 
     /// Applies the type relation. `constants` holds the value of each argument that is a constant.
@@ -155,5 +199,37 @@ impl OpDef {
             Evaluator::Missing => Err(error!("this operator can be viewed and rewritten, but not run")),
         };
         Ok(Evaluated { value: value.map_err(|cause| cause.about(self.name))?, hazard: call.into_hazard() })
+    }
+}
+
+impl PartialEq for OpDef {
+    fn eq(&self, other: &OpDef) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for OpDef {}
+
+impl Hash for OpDef {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+impl AsRef<str> for OpDef {
+    fn as_ref(&self) -> &str {
+        self.name
+    }
+}
+
+impl fmt::Display for OpDef {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+impl fmt::Debug for OpDef {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name)
     }
 }
