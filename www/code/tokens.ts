@@ -1,12 +1,15 @@
 /** Splits Relay (and TorchScript) text into coloured tokens. It accepts anything, since pastes are damaged. */
 
+export const KEYWORDS = "def fn let if else match type free_var ref ref_read ref_write".split(" ");
+export const LITERALS = ["True", "False", "None"];
+
 const KINDS = {
   comment: /\/\*[\s\S]*?(?:\*\/|$)|\/\/.*|#(?!\[).*/,
   string: /"(?:[^"\\\n]|\\.)*"/,
   meta: /#\[\w+|\bmeta\[[\w.]+\]\[\d+\]/,
   local: /%[\p{L}\d_]+(?:\.[\p{L}_][\p{L}\d_]*)*/u,
   global: /@[\p{L}\d_.]+/u,
-  keyword: /\b(?:def|fn|let|if|else|match|type|free_var|graph|return|ref|ref_read|ref_write)\b/,
+  keyword: new RegExp(`\\b(?:${KEYWORDS.join("|")}|graph|return)\\b`),
   type: /\b(?:Tensor|bool|u?int\d+|b?float\d+)\b/,
   number: /-?\b\d+(?:\.\d*)?(?:e[+-]?\d+)?(?:[fiuh]\d*)?|\b(?:True|False|None)\b/,
   operator: /[A-Za-z_][\w.:]{0,80}(?=\()/,

@@ -1,9 +1,8 @@
-import { autocompletion } from "@codemirror/autocomplete";
-import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
+import { defaultKeymap } from "@codemirror/commands";
 import { bracketMatching } from "@codemirror/language";
 import { lintKeymap, setDiagnostics } from "@codemirror/lint";
 import { searchKeymap } from "@codemirror/search";
-import { type Extension, type Text, Transaction } from "@codemirror/state";
+import { Compartment, EditorState, type Extension, type Text, Transaction } from "@codemirror/state";
 import {
   EditorView,
   highlightActiveLineGutter,
@@ -13,8 +12,9 @@ import {
   type ViewUpdate,
 } from "@codemirror/view";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { spliceBetween } from "../ui/splice";
 import type { Diagnostic, Hover, OperatorEntry, Place } from "../worker/types";
-import { complete } from "./completion";
+import { completion } from "./completion";
 import { highlighting } from "./highlight";
 import { typeOnHover } from "./hover";
 import { type LineMark, lineMarks, setLineMarks } from "./marks";
@@ -22,20 +22,23 @@ import { metadataFold } from "./metadata";
 import { theme } from "./theme";
 
 interface Props {
-  /** When this differs from what `onChange` last gave, it replaces the text as one step that can be undone. */
+  /** When this differs from what `onChange` last gave, the editor takes it. Undo is the workspace's. */
   text: string;
+  readOnly?: boolean;
   diagnostics: Diagnostic[] | undefined;
   operators: OperatorEntry[];
   marks?: LineMark[];
   reveal?: { place: Place; focus: boolean } | undefined;
-  /** `isReplaced` if nothing of the old text is left. */
-  onChange(text: string, isReplaced: boolean): void;
+  /** `isReplaced` if nothing of the old text is left. `isTyping` unless it was pasted, cut or dropped. */
+  onChange(text: string, isReplaced: boolean, isTyping: boolean): void;
   onHover(position: number): Promise<Hover | undefined>;
   /** The user moved the cursor to these lines. */
   onCursor?(from: number, to: number): void;
   /** True if the pasted text was taken for something else, and must not go into the editor. */
   onPaste?(text: string): boolean;
 }
+
+const readOnly = new Compartment();
 
 export function Editor(props: Props) {
   const parent = useRef<HTMLDivElement>(null);
@@ -51,7 +54,7 @@ export function Editor(props: Props) {
     const editor = new EditorView({
       parent: parent.current,
       doc: props.text,
-      extensions: [extensions(() => latest.current), EditorView.updateListener.of(report)],
+      extensions: [extensions(() => latest.current), readOnly.of([]), EditorView.updateListener.of(report)],
     });
     view.current = editor;
     return () => editor.destroy();
@@ -60,9 +63,14 @@ export function Editor(props: Props) {
   useLayoutEffect(() => {
     if (held.current === props.text || !view.current) return;
     held.current = props.text;
-    const changes = { from: 0, to: view.current.state.doc.length, insert: props.text };
-    view.current.dispatch({ changes, annotations: [Transaction.remote.of(true), isolateHistory.of("full")] });
+    takeText(view.current, props.text);
   }, [props.text]);
+
+  useLayoutEffect(() => {
+    view.current?.dispatch({
+      effects: readOnly.reconfigure(EditorState.readOnly.of(props.readOnly ?? false)),
+    });
+  }, [props.readOnly]);
 
   useEffect(() => {
     const editor = view.current;
@@ -85,6 +93,16 @@ export function Editor(props: Props) {
   return <div ref={parent} class="editor" />;
 }
 
+/** Replaces only what differs, and shows that place. */
+function takeText(view: EditorView, text: string) {
+  const splice = spliceBetween(view.state.doc.toString(), text);
+  const changes = view.state.changes(splice);
+  const isWhole = splice.from === 0 && splice.to === view.state.doc.length;
+  const selection = { anchor: isWhole ? 0 : changes.mapPos(splice.to, 1) };
+  view.dispatch({ changes, selection, annotations: Transaction.remote.of(true) });
+  scrollTo(view, splice.from);
+}
+
 /** Scrolls only the editor; CodeMirror's own way would also move the page on a phone. */
 function scrollTo(view: EditorView, position: number) {
   const { top, bottom } = view.lineBlockAt(position);
@@ -105,10 +123,12 @@ function reportUpdate({ state, startState, docChanged, changes, transactions }: 
   if (transactions.some((transaction) => transaction.annotation(Transaction.remote))) return undefined;
   if (docChanged) {
     const text = state.doc.toString();
-    props.onChange(
-      text,
-      startState.doc.length === 0 || changes.touchesRange(1, startState.doc.length - 1) === "cover",
+    const { length } = startState.doc;
+    const isTyping = transactions.every(
+      (step) =>
+        step.isUserEvent("input.type") || (step.isUserEvent("delete") && !step.isUserEvent("delete.cut")),
     );
+    props.onChange(text, length === 0 || changes.touchesRange(1, length - 1) === "cover", isTyping);
     return text;
   }
   if (transactions.some((transaction) => transaction.isUserEvent("select"))) {
@@ -121,7 +141,7 @@ function reportUpdate({ state, startState, docChanged, changes, transactions }: 
 function extensions(props: () => Props): Extension {
   return [
     EditorView.contentAttributes.of({ "aria-label": "Relay source", tabindex: "0" }),
-    placeholder("Paste Relay or a TorchScript graph, or drop a file."),
+    placeholder("Paste Relay or a TorchScript graph, or drop a file, such as an ONNX or TFLite model."),
     theme,
     highlighting,
     metadataFold,
@@ -129,18 +149,11 @@ function extensions(props: () => Props): Extension {
     lineNumbers(),
     highlightActiveLineGutter(),
     EditorView.lineWrapping,
-    history(),
     bracketMatching(),
-    autocompletion({ icons: false, override: [(context) => complete(context, props().operators)] }),
+    completion(() => props().operators),
     typeOnHover((position) => props().onHover(position)),
-    // Mod-Enter and dropped files are for the page, which hears them when they bubble.
-    keymap.of([
-      { key: "Mod-Enter", run: () => true },
-      ...defaultKeymap,
-      ...historyKeymap,
-      ...searchKeymap,
-      ...lintKeymap,
-    ]),
+    // Mod-Enter, undo and dropped files are for the page, which hears them when they bubble.
+    keymap.of([{ key: "Mod-Enter", run: () => true }, ...defaultKeymap, ...searchKeymap, ...lintKeymap]),
     EditorView.domEventHandlers({
       drop: (event) => Boolean(event.dataTransfer?.files.length),
       paste: (event) => props().onPaste?.(event.clipboardData?.getData("text/plain") ?? ""),

@@ -5,16 +5,19 @@ import { download } from "../ui/transfer";
 
 type Format = { metadata: boolean; forTvm: boolean };
 
-function withText(format: Format, use: (text: string) => unknown) {
-  return attempt("Could not print the stage", async () => {
-    // Until then, the stage is one of the build before.
-    await workspace.ready();
-    return use(await workspace.ask("text", [stage.peek(), format.metadata, format.forTvm]));
-  });
+async function stageText({ metadata, forTvm }: Format) {
+  // Until then, the stage is one of the build before.
+  await workspace.ready();
+  return workspace.ask("text", [stage.peek(), metadata, forTvm]);
 }
 
-const saveAs = (suffix: string) => (text: string) =>
-  download(`stage-${stage.peek()}${suffix}`, text, "text/plain");
+const FAILURE = "Could not print the stage";
+
+const save = (format: Format, suffix: string) =>
+  attempt(FAILURE, async () => {
+    const text = await stageText(format);
+    download(`stage-${stage.peek()}${suffix}`, text, "text/plain");
+  });
 
 export function ExportMenu() {
   return (
@@ -22,17 +25,17 @@ export function ExportMenu() {
       <MenuItem
         title="Copy the IR"
         detail="Without the data of its constants"
-        onClick={() => withText({ metadata: false, forTvm: false }, (text) => copy(text, "The IR"))}
+        onClick={() => attempt(FAILURE, () => copy(stageText({ metadata: false, forTvm: false }), "The IR"))}
       />
       <MenuItem
         title="Download"
         detail="With #[metadata]"
-        onClick={() => withText({ metadata: true, forTvm: false }, saveAs(".relay"))}
+        onClick={() => save({ metadata: true, forTvm: false }, ".relay")}
       />
       <MenuItem
         title="Export for TVM"
         detail="In a form that stock TVM 0.19 parses"
-        onClick={() => withText({ metadata: true, forTvm: true }, saveAs(".tvm.relay"))}
+        onClick={() => save({ metadata: true, forTvm: true }, ".tvm.relay")}
       />
     </Menu>
   );
