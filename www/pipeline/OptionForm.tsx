@@ -1,18 +1,19 @@
 import { Field, parseNumber, Select } from "../ui/controls";
-import { IconButton } from "../ui/Icon";
+import { RemoveButton } from "../ui/Icon";
 import { WithCode } from "../ui/Messages";
-import type { OptionEntry } from "../worker/types";
-
-type Options = Record<string, unknown>;
+import type { OptionEntry, Target } from "../worker/types";
+import { type NamedRecord, RECORD_LISTS, type RecordShape, readRecords, spellList, words } from "./records";
 
 interface Props {
   entries: OptionEntry[];
-  options: Options;
-  onChange(options: Options): void;
+  options: Record<string, unknown>;
+  /** The ready-made targets, which an option may name. */
+  targets: Target[];
+  onChange(name: string, value: unknown): void;
 }
 
 /** A form made from the registry's description of a pass's options. */
-export function OptionForm({ entries, options, onChange }: Props) {
+export function OptionForm({ entries, options, targets, onChange }: Props) {
   return (
     <fieldset class="options">
       <legend>Options</legend>
@@ -21,9 +22,9 @@ export function OptionForm({ entries, options, onChange }: Props) {
           <code>{entry.name}</code>
           <div class="row">
             <OptionControl
-              entry={entry}
+              {...{ entry, targets }}
               value={options[entry.name] ?? entry.default}
-              onChange={(value) => onChange({ ...options, [entry.name]: value })}
+              onChange={(value) => onChange(entry.name, value)}
             />
           </div>
           <p class="muted">
@@ -38,13 +39,11 @@ export function OptionForm({ entries, options, onChange }: Props) {
 interface ControlProps {
   entry: OptionEntry;
   value: unknown;
+  targets: Target[];
   onChange(value: unknown): void;
 }
 
-const words = (text: string) => text.match(/[^\s,"'[\]]+/g) ?? [];
-const spellList = (value: unknown) => (Array.isArray(value) ? value.join(", ") : "");
-
-function OptionControl({ entry, value, onChange }: ControlProps) {
+function OptionControl({ entry, value, targets, onChange }: ControlProps) {
   const label = entry.name;
   /** An empty field is `None` where that is the default. */
   const field = (text: string, read: (text: string) => unknown, multiline = false) => (
@@ -80,42 +79,22 @@ function OptionControl({ entry, value, onChange }: ControlProps) {
     case "strs":
       return field(spellList(value), words);
     case "structured": {
-      const records = RECORD_LISTS[entry.name];
-      if (records && Array.isArray(value))
-        return <RecordList {...records} items={value} onChange={onChange} />;
+      const [shape, items] = [RECORD_LISTS[entry.name], readRecords(entry.name, value, targets)];
+      if (shape && items) return <RecordList {...shape} items={items} onChange={onChange} />;
       // Python's quotes are what people paste.
       return field(JSON.stringify(value), (text) => JSON.parse(text.replaceAll("'", '"')), true);
     }
   }
 }
 
-/** An option that is a list of `{ name, <key> }`. */
-interface RecordShape {
-  noun: string;
-  field: string;
-  blank: unknown;
-  spell(value: unknown): string;
-  read(text: string): unknown;
-}
-
-const RECORD_LISTS: Record<string, RecordShape> = {
-  patterns: {
-    noun: "pattern",
-    field: "pattern",
-    blank: 'is_op("nn.relu")(wildcard())',
-    spell: String,
-    read: String,
-  },
-  targets: { noun: "target", field: "ops", blank: [], spell: spellList, read: words },
-};
-
 interface RecordListProps extends RecordShape {
-  items: (Options | null)[];
+  items: NamedRecord[];
   onChange(items: unknown[]): void;
 }
 
 function RecordList({ noun, field, blank, spell, read, items, onChange }: RecordListProps) {
-  const change = (index: number, part: Options) => onChange(items.with(index, { ...items[index], ...part }));
+  const change = (index: number, part: object) =>
+    onChange(items.map((item, at) => (at === index ? { ...item, ...part } : item)));
   return (
     <div class="records stack">
       {items.map((item, index) => (
@@ -123,18 +102,17 @@ function RecordList({ noun, field, blank, spell, read, items, onChange }: Record
           <Field
             label={`Name of ${noun} ${index + 1}`}
             class="spacer"
-            value={String(item?.name ?? "")}
+            value={item.name}
             onChange={(name) => change(index, { name })}
           />
-          <IconButton
-            icon="close"
+          <RemoveButton
             label={`Remove ${noun} ${index + 1}`}
             onClick={() => onChange(items.toSpliced(index, 1))}
           />
           <Field
             label={`${field} of ${noun} ${index + 1}`}
             multiline
-            value={spell(item?.[field] ?? "")}
+            value={spell(item[field])}
             onChange={(text) => change(index, { [field]: read(text) })}
           />
         </div>

@@ -1,22 +1,21 @@
+import type { ComponentChildren } from "preact";
+import { useRef } from "preact/hooks";
+import { byUrgency } from "../stages/notes";
 import { build, catalog, passes, replacePasses } from "../state/page";
 import { revealed, selectNodes, selectSource } from "../state/selection";
 import { formatMs, plural } from "../ui/format";
 import { IconButton } from "../ui/Icon";
 import { lazy } from "../ui/lazy";
 import { FixButton, Messages, WithCode } from "../ui/Messages";
-import type { Remark } from "../worker/types";
-import { changePass, movePass } from "./edits";
-import { selectedPosition } from "./PassList";
+import type { Remark, Target } from "../worker/types";
+import { movePass, selectedPosition, setOption } from "./edits";
 
 const OptionForm = lazy(() => import("./OptionForm").then((module) => module.OptionForm));
-
-/** What the user can act on comes first. */
-const KIND_ORDER = ["missed", "note", "applied"];
 
 /** Few enough that the options stay in reach. */
 const REMARKS_BEFORE_OPTIONS = 5;
 
-export function PassDetails() {
+export function PassDetails({ targets }: { targets: Target[] }) {
   const position = selectedPosition();
   const pass = passes.value[position];
   if (!pass) return <SourceDetails />;
@@ -30,6 +29,40 @@ export function PassDetails() {
     else if (place) selectSource(place.from, place.to);
     if (place) revealed.value = { place, focus: false };
   }
+  const options = entry?.options ?? [];
+  // Patterns and layouts are written while one watches the messages, which must not push them about.
+  const isFormFirst = options.some(({ kind }) => kind === "structured");
+  const form = options.length > 0 && (
+    <OptionForm
+      entries={options}
+      options={pass.options ?? {}}
+      targets={targets}
+      onChange={(name, value) => setOption(position, name, value)}
+    />
+  );
+  const messages = (
+    <>
+      <Messages
+        label="Errors of the pass"
+        messages={failure.map((item) => ({ ...item, kind: item.severity }))}
+        onPlace={({ place }) => (revealed.value = place ? { place, focus: true } : undefined)}
+      />
+      <Messages
+        label="Remarks"
+        first={form && !isFormFirst ? REMARKS_BEFORE_OPTIONS : undefined}
+        messages={(stage?.remarks ?? []).toSorted(byUrgency)}
+        onPlace={show}
+        extra={({ fix }) =>
+          fix && (
+            <FixButton
+              label={fix.label}
+              onApply={() => replacePasses(fix.passes, `Applied: ${fix.label}.`)}
+            />
+          )
+        }
+      />
+    </>
+  );
   return (
     <section class="details stack" aria-label="Selected pass">
       <div>
@@ -56,37 +89,36 @@ export function PassDetails() {
           <WithCode text={entry?.summary ?? ""} />
         </p>
       </div>
-      <Messages
-        label="Errors of the pass"
-        messages={failure.map((item) => ({ ...item, kind: item.severity }))}
-        onPlace={({ place }) => (revealed.value = place ? { place, focus: true } : undefined)}
+      <SteadyForm
+        key={`${position} ${pass.name}`}
+        {...{ form }}
+        {...(isFormFirst ? { below: messages } : { above: messages })}
       />
-      <Messages
-        key={position}
-        label="Remarks"
-        first={entry?.options.length ? REMARKS_BEFORE_OPTIONS : undefined}
-        messages={(stage?.remarks ?? []).toSorted(
-          (a, b) => KIND_ORDER.indexOf(a.kind) - KIND_ORDER.indexOf(b.kind),
-        )}
-        onPlace={show}
-        extra={({ fix }) =>
-          fix && (
-            <FixButton
-              label={fix.label}
-              onApply={() => replacePasses(fix.passes, `Applied: ${fix.label}.`)}
-            />
-          )
-        }
-      />
-      {entry && entry.options.length > 0 && (
-        <OptionForm
-          key={`${position} ${pass.name}`}
-          entries={entry.options}
-          options={pass.options ?? {}}
-          onChange={(options) => changePass(position, { options })}
-        />
-      )}
     </section>
+  );
+}
+
+/** While one types in the form, what is above it keeps its height, so that the field stays where it is. */
+function SteadyForm({ above, form, below }: Partial<Record<"above" | "form" | "below", ComponentChildren>>) {
+  const top = useRef<HTMLDivElement>(null);
+  function hold({ target }: Event) {
+    if (top.current && (target as Element).matches("[type=text]"))
+      top.current.style.height = `${top.current.getBoundingClientRect().height}px`;
+  }
+  function release({ currentTarget, relatedTarget }: FocusEvent) {
+    if (!(currentTarget as Element).contains(relatedTarget as Node | null))
+      top.current?.style.removeProperty("height");
+  }
+  return (
+    <>
+      <div ref={top} class="stack above-options">
+        {above}
+      </div>
+      <div onInput={hold} onFocusOut={release}>
+        {form}
+      </div>
+      {below}
+    </>
   );
 }
 

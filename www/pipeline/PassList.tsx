@@ -1,22 +1,14 @@
 import type { ComponentChildren } from "preact";
-import { build, changeView, passes, view } from "../state/page";
+import { build, passes } from "../state/page";
 import { SOURCE } from "../state/view";
 import { classes } from "../ui/classes";
-import { IconButton } from "../ui/Icon";
-import type { PassSpec } from "../worker/types";
-import { changePass, movePass, removePass } from "./edits";
+import { plural } from "../ui/format";
+import { Icon, RemoveButton } from "../ui/Icon";
+import type { PassSpec, Remark } from "../worker/types";
+import { enablePass, movePass, removePass, selectedPosition, selectPass } from "./edits";
 
 const DRAGGED_PASS = "application/x-relay-pass";
 const KEY_STEPS: Record<string, number> = { ArrowDown: 1, ArrowUp: -1 };
-
-/** The position whose details are shown: the chosen one, or the pass that failed, or the last. */
-export function selectedPosition(): number {
-  const last = passes.value.length - 1;
-  return Math.max(SOURCE, Math.min(last, view.value.stage ?? build.value?.failure?.index ?? last));
-}
-
-const select = (position: number) =>
-  changeView({ stage: position === passes.peek().length - 1 ? null : position, diffFrom: null });
 
 export function PassList() {
   function onKeyDown(event: KeyboardEvent, position: number) {
@@ -24,14 +16,14 @@ export function PassList() {
     const buttons = (event.currentTarget as Element)
       .closest("ol")
       ?.querySelectorAll<HTMLElement>(".pass-name");
-    if (event.key === "Delete" && position !== SOURCE) {
+    if (event.key === "Delete" && position !== SOURCE && !event.repeat) {
       removePass(position);
       buttons?.[position]?.focus();
     } else if (target !== position && buttons?.[target + 1]) {
       event.preventDefault();
       if (event.altKey && Math.min(position, target) === SOURCE) return;
       if (event.altKey) movePass(position, target);
-      else select(target);
+      else selectPass(target);
       buttons[target + 1]?.focus();
     }
   }
@@ -41,7 +33,7 @@ export function PassList() {
       class="pass-name"
       title={name}
       aria-current={position === selectedPosition()}
-      onClick={() => select(position)}
+      onClick={() => selectPass(position)}
       onKeyDown={(event) => onKeyDown(event, position)}
     >
       {name}
@@ -82,11 +74,11 @@ function PassRow({ pass: { name, enabled = true }, position, children }: RowProp
         type="checkbox"
         aria-label={`Enable ${name}`}
         checked={enabled}
-        onChange={() => changePass(position, { enabled: !enabled })}
+        onChange={() => enablePass(position, !enabled)}
       />
       {children}
       <Status position={position} enabled={enabled} />
-      <IconButton icon="close" label={`Remove ${name}`} onClick={() => removePass(position)} />
+      <RemoveButton label={`Remove ${name}`} onClick={() => removePass(position)} />
     </li>
   );
 }
@@ -96,9 +88,20 @@ function Status({ position, enabled }: { position: number; enabled: boolean }) {
   if (!enabled) return <span class="status">off</span>;
   if (build.value?.failure?.index === position) return <span class="badge error">failed</span>;
   if (!stage) return null;
-  const missed = stage.remarks.filter(({ kind }) => kind === "missed").length;
+  const count = (wanted: Remark["kind"]) => stage.remarks.filter(({ kind }) => kind === wanted).length;
+  const [warnings, missed] = [count("warning"), count("missed")];
   return (
     <>
+      {warnings > 0 && (
+        <span
+          class="warning toned"
+          role="img"
+          aria-label={plural(warnings, "warning")}
+          title={plural(warnings, "warning")}
+        >
+          <Icon name="alert" />
+        </span>
+      )}
       {missed > 0 && (
         <span class="badge missed" title={`${missed} missed`}>
           {missed}

@@ -25,7 +25,7 @@ export function PipelinePane() {
       </header>
       <div class="pipeline-body">
         <PassList />
-        <PassDetails />
+        <PassDetails targets={targets} />
       </div>
     </section>
   );
