@@ -4,8 +4,9 @@ use std::fmt;
 
 use serde_json::{Map, Value as Json};
 
-use super::PassDef;
-use super::python::{Reader, is_name_char, spell};
+use super::def::PassDef;
+use super::python::{Reader, spell};
+use super::registry;
 use crate::diagnostic::{Result, ensure, error};
 
 /// A known pass with every option spelt out. It displays as Python, with the options that are not default.
@@ -17,7 +18,7 @@ pub struct PassCall {
 
 impl PassCall {
     pub fn new(name: &str, options: &Map<String, Json>) -> Result<PassCall> {
-        let def = super::get(name)?;
+        let def = registry::get(name)?;
         Ok(PassCall { def, options: def.complete_options(options)? })
     }
 
@@ -31,7 +32,7 @@ impl PassCall {
         if path.is_empty() {
             return Err(reader.expected("the name of a pass"));
         }
-        let call = read_arguments(super::get(&registry_name(path))?, &mut reader)?;
+        let call = read_arguments(registry::get(&registry_name(path))?, &mut reader)?;
         if reader.eat("(") {
             reader.name();
             reader.eat(")");
@@ -40,25 +41,10 @@ impl PassCall {
         reader.finish()?;
         Ok(call)
     }
-
-    /// The passes that a piece of Python calls, in order. It skips comments and all other code.
-    pub fn find_in_python(text: &str) -> Result<Vec<PassCall>> {
-        let mut calls = Vec::new();
-        let mut reader = Reader::new(text);
-        while let Some(start) = reader.rest.find(|c| is_name_char(c) || c == '#') {
-            reader.rest = &reader.rest[start..];
-            let name = registry_name(reader.name());
-            let called = super::all().find(|def| def.name == name).filter(|_| reader.rest.starts_with('('));
-            if let Some(def) = called {
-                calls.push(read_arguments(def, &mut reader)?);
-            }
-        }
-        Ok(calls)
-    }
 }
 
 /// `tvm.relay.qnn.transform.CanonicalizeOps` is `qnn.CanonicalizeOps` in the registry.
-fn registry_name(path: &str) -> String {
+pub(super) fn registry_name(path: &str) -> String {
     let (modules, name) = path.rsplit_once('.').unwrap_or(("", path));
     let within = |module| modules.split('.').any(|part| part == module);
     match name {
@@ -72,7 +58,7 @@ fn registry_name(path: &str) -> String {
     }
 }
 
-fn read_arguments(def: &'static PassDef, reader: &mut Reader) -> Result<PassCall> {
+pub(super) fn read_arguments(def: &'static PassDef, reader: &mut Reader) -> Result<PassCall> {
     let mut options = Map::new();
     let mut positional = def.options.iter();
     let mut read_one = |reader: &mut Reader| {
@@ -149,11 +135,20 @@ mod tests {
     }
 
     #[test]
-    fn finds_passes_in_a_script() {
-        let script = "import tvm\n# InferType()\nseq = Sequential([\n  relay.transform.InferType(),\n  FoldConstant(True)])";
-        let names: Vec<_> =
-            PassCall::find_in_python(script).unwrap().iter().map(PassCall::to_string).collect();
-        assert_eq!(names, ["InferType", "FoldConstant(fold_qnn=True)"]);
+    fn an_unknown_key_is_an_error_whatever_its_value() {
+        for value in ["None", "False", "[]", "{}"] {
+            assert_eq!(parsed(&format!("FuseOps(check={value})")), "FuseOps has no option `check`");
+        }
+        assert_eq!(
+            parsed("ConvertLayout({'nn.conv2d': ['NHWC'], 'nn.conv2d': None})"),
+            "ConvertLayout: the key `nn.conv2d` is given twice"
+        );
+    }
+
+    #[test]
+    fn none_means_what_it_does_in_tvm() {
+        assert_eq!(parsed("RemoveUnusedFunctions(None)"), "RemoveUnusedFunctions");
+        assert_eq!(parsed("Quantize(skip_conv_layers=None)"), "Quantize(skip_conv_layers=[])");
     }
 
     #[test]

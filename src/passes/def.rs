@@ -61,9 +61,8 @@ impl PassDef {
         }
         let complete = |option: &OptionDef| {
             let value = match given.get(option.name) {
-                // As in TVM, `None` for a list that has a default means an empty one.
-                Some(Json::Null) if option.default.starts_with('[') => Json::Array(Vec::new()),
-                None | Some(Json::Null) => option.default_value(),
+                None => option.default_value(),
+                Some(Json::Null) => option.literal(option.none),
                 Some(value) => option.check(value).map_err(|cause| cause.about(self.name))?,
             };
             Ok((option.name.to_string(), value))
@@ -91,6 +90,8 @@ pub struct OptionDef {
     pub kind: OptionKind,
     /// In Python's spelling: `False`, `8`, `"float16"`, `[]`, `None`.
     pub default: &'static str,
+    /// What `None` stands for; usually the default.
+    none: &'static str,
     pub summary: &'static str,
 }
 
@@ -101,11 +102,19 @@ impl OptionDef {
         default: &'static str,
         summary: &'static str,
     ) -> OptionDef {
-        OptionDef { name, kind, default, summary }
+        OptionDef { name, kind, default, none: default, summary }
+    }
+
+    pub const fn none_means(self, none: &'static str) -> OptionDef {
+        OptionDef { none, ..self }
     }
 
     pub fn default_value(&self) -> Json {
-        python::parse_value(self.default).ok().and_then(|value| self.check(&value).ok()).unwrap_or_default()
+        self.literal(self.default)
+    }
+
+    fn literal(&self, text: &str) -> Json {
+        python::parse_value(text).ok().and_then(|value| self.check(&value).ok()).unwrap_or_default()
     }
 
     fn check(&self, value: &Json) -> Result<Json> {

@@ -121,6 +121,7 @@ impl<'a> Reader<'a> {
             if !reader.eat(":") {
                 return Err(reader.expected("`:`"));
             }
+            ensure!(!entries.contains_key(&key), "the key `{key}` is given twice");
             entries.insert(key, reader.value(depth + 1)?);
             Ok(())
         })?;

@@ -4,7 +4,8 @@ use crate::diagnostic::Result;
 use crate::ir::{Expr, ExprId, Module, OpCall, attrs};
 use crate::ops::normalize_axis;
 use crate::passes::{Numerics, PassDef};
-use crate::rewrite::rules::{Composites, Match, Outcome, Rule, alone, apply_rules};
+use crate::rewrite::pattern::Captures;
+use crate::rewrite::rules::{Composites, Outcome, Rule, apply_rules};
 use crate::rewrite::vectors::along_axis;
 use crate::rewrite::{Builder, Remark, map_functions, transform};
 
@@ -18,43 +19,18 @@ pub const CANONICALIZE_OPS: PassDef =
         .summary("Turns `nn.bias_add` into a broadcast `add`, which more passes understand.");
 
 const NORMALIZATIONS: &[Rule] = &[
-    Rule {
-        name: "layer-norm",
-        applied: "Spelt nn.layer_norm out as a mean, a variance and arithmetic.",
-        ops: &["nn.layer_norm"],
-        find: alone,
-        apply: layer_norm,
-    },
-    Rule {
-        name: "instance-norm",
-        applied: "Spelt nn.instance_norm out as a mean, a variance and arithmetic.",
-        ops: &["nn.instance_norm"],
-        find: alone,
-        apply: instance_norm,
-    },
-    Rule {
-        name: "group-norm",
-        applied: "Spelt nn.group_norm out as a reshape into groups, a mean, a variance and arithmetic.",
-        ops: &["nn.group_norm"],
-        find: alone,
-        apply: group_norm,
-    },
-    Rule {
-        name: "l2-normalize",
-        applied: "Spelt nn.l2_normalize out as a division by the root of a sum of squares.",
-        ops: &["nn.l2_normalize"],
-        find: alone,
-        apply: l2_normalize,
-    },
+    Rule::new("layer-norm", "nn.layer_norm(..)", layer_norm)
+        .applied("Spelt nn.layer_norm out as a mean, a variance and arithmetic."),
+    Rule::new("instance-norm", "nn.instance_norm(..)", instance_norm)
+        .applied("Spelt nn.instance_norm out as a mean, a variance and arithmetic."),
+    Rule::new("group-norm", "nn.group_norm(..)", group_norm)
+        .applied("Spelt nn.group_norm out as a reshape into groups, a mean, a variance and arithmetic."),
+    Rule::new("l2-normalize", "nn.l2_normalize(..)", l2_normalize)
+        .applied("Spelt nn.l2_normalize out as a division by the root of a sum of squares."),
 ];
 
-const BIAS_ADD: Rule = Rule {
-    name: "bias-add",
-    applied: "Turned nn.bias_add into a broadcast add.",
-    ops: &["nn.bias_add"],
-    find: alone,
-    apply: bias_add,
-};
+const BIAS_ADD: Rule =
+    Rule::new("bias-add", "nn.bias_add(..)", bias_add).applied("Turned nn.bias_add into a broadcast add.");
 
 pub fn simplify_inference(b: &mut Builder, module: &Module) -> Result<Module> {
     let module = map_functions(b, module, &mut |b, root| {
@@ -86,7 +62,7 @@ fn scalar_like(b: &mut Builder, like: ExprId, value: f64) -> Result<ExprId> {
     b.scalar(dtype, f64::from(value as f32))
 }
 
-fn bias_add(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
+fn bias_add(b: &mut Builder, call: &OpCall, _: &Captures) -> Result<Outcome> {
     per_channel(b, call, "add", call.args[0], call.args[1]).map(Outcome::Replace)
 }
 
@@ -161,19 +137,19 @@ fn affine(b: &mut Builder, call: &OpCall, mut value: ExprId) -> Result<Outcome> 
     Ok(Outcome::Replace(value))
 }
 
-fn layer_norm(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
+fn layer_norm(b: &mut Builder, call: &OpCall, _: &Captures) -> Result<Outcome> {
     let standard = standardize(b, call, call.args[0], vec![call.attrs.int("axis")])?;
     affine(b, call, standard)
 }
 
-fn instance_norm(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
+fn instance_norm(b: &mut Builder, call: &OpCall, _: &Captures) -> Result<Outcome> {
     let (rank, channel) = rank_and_axis(b, call)?;
     let spatial = (1..rank).filter(|&axis| axis != channel).map(|axis| axis as i64).collect();
     let standard = standardize(b, call, call.args[0], spatial)?;
     affine(b, call, standard)
 }
 
-fn group_norm(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
+fn group_norm(b: &mut Builder, call: &OpCall, _: &Captures) -> Result<Outcome> {
     let (rank, channel) = rank_and_axis(b, call)?;
     let data = b.tensor_type(call.args[0])?;
     let Some(shape) = data.known_shape() else {
@@ -184,13 +160,20 @@ fn group_norm(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
     let groups = call.attrs.int("num_groups").max(1);
     let grouped_shape =
         [&shape[..channel], &[groups, shape[channel] / groups], &shape[channel + 1..]].concat();
-    let grouped = b.call("reshape", &[call.args[0]], attrs![newshape = grouped_shape])?;
+    let grouped = reshape(b, call.args[0], grouped_shape)?;
     let standard = standardize(b, call, grouped, (channel as i64 + 1..=rank as i64).collect())?;
-    let ungrouped = b.call("reshape", &[standard], attrs![newshape = shape])?;
+    let ungrouped = reshape(b, standard, shape)?;
     affine(b, call, ungrouped)
 }
 
-fn l2_normalize(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
+/// In TVM's `reshape` a 0 copies the size at its place, so an empty axis that has moved needs `allowzero`.
+fn reshape(b: &mut Builder, data: ExprId, shape: Vec<i64>) -> Result<ExprId> {
+    let before = b.tensor_type(data)?.shape;
+    let has_moved = |(axis, &size): (usize, &i64)| size == 0 && before.get(axis) != Some(&0.into());
+    b.call("reshape", &[data], attrs![allowzero = shape.iter().enumerate().any(has_moved), newshape = shape])
+}
+
+fn l2_normalize(b: &mut Builder, call: &OpCall, _: &Captures) -> Result<Outcome> {
     let data = call.args[0];
     let squares = b.op("multiply", &[data, data])?;
     let sum = b.call("sum", &[squares], attrs![axis = call.attrs.get("axis"), keepdims = true])?;

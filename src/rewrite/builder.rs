@@ -44,6 +44,10 @@ impl<'a> Builder<'a> {
         self.types.get(&id).cloned().ok_or_else(unknown)
     }
 
+    pub fn types(&self) -> &Types {
+        &self.types
+    }
+
     pub fn tensor_type(&self, id: ExprId) -> Result<TensorType> {
         match self.ty(id)? {
             Type::Tensor(tensor) => Ok(tensor),

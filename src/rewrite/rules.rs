@@ -1,14 +1,12 @@
-//! Local rules: small named functions that replace one call or a few neighbouring ones, or say why not.
+//! Local rules: a pattern, and a small function that replaces its match or says why not.
 //!
 //! The order shows in the result, so it is that of TVM's pattern rewriter: each rule sweeps the whole function in
 //! turn, and its matches are chosen from the result backwards so that they do not overlap.
 
-use std::cell::LazyCell;
-
-use super::pattern::{Dataflow, is_from_pattern};
+use super::pattern::{Captures, Dataflow, Matcher, Pattern, is_from_pattern, match_once};
 use super::{Builder, Fix, Remark, map_functions, transform};
 use crate::diagnostic::Result;
-use crate::ir::{Constant, Expr, ExprId, IdMap, IdSet, Module, OpCall, post_order_where, use_counts};
+use crate::ir::{Constant, Expr, ExprId, IdMap, IdSet, Module, Op, OpCall, post_order_where, use_counts};
 use crate::tensor::Tensor;
 
 /// TVM fails if its rules still fire in this round of SimplifyExpr, so from here on their order is free.
@@ -17,20 +15,52 @@ const TVM_ROUNDS: usize = 4;
 /// Only rules that undo each other get this far.
 const MOST_ROUNDS: usize = 100;
 
+/// Takes the last call of a match, and its captures.
+type Apply = fn(&mut Builder, &OpCall, &Captures) -> Result<Outcome>;
+
+#[derive(Clone, Copy)]
 pub struct Rule {
-    pub name: &'static str,
-    /// The remark when it fires.
-    pub applied: &'static str,
-    /// The operators that a match can end in; all, if empty.
-    pub ops: &'static [&'static str],
-    /// Looks only at structure. A match takes its calls from other matches even if `apply` then declines.
-    pub find: fn(&Builder, &OpCall) -> Option<Match>,
-    pub apply: fn(&mut Builder, &OpCall, &Match) -> Result<Outcome>,
+    name: &'static str,
+    pattern: &'static str,
+    when: fn(&Builder, &OpCall) -> bool,
+    apply: Apply,
+    applied: &'static str,
 }
 
 impl Rule {
+    /// `pattern` is in the notation of `pattern/notation.rs`. A match takes its calls from other matches even if
+    /// `apply` then declines.
+    pub const fn new(name: &'static str, pattern: &'static str, apply: Apply) -> Rule {
+        Rule { name, pattern, when: |_, _| true, apply, applied: "" }
+    }
+
+    /// What the last call must satisfy besides the pattern, for there to be a match.
+    pub const fn when(self, when: fn(&Builder, &OpCall) -> bool) -> Rule {
+        Rule { when, ..self }
+    }
+
+    /// The remark when it fires.
+    pub const fn applied(self, applied: &'static str) -> Rule {
+        Rule { applied, ..self }
+    }
+}
+
+/// A rule whose pattern has been read.
+struct Ready<'r> {
+    rule: &'r Rule,
+    pattern: Pattern,
+    /// Spares the matcher most calls.
+    last_ops: Option<Vec<Op>>,
+}
+
+impl Ready<'_> {
+    fn new(rule: &Rule) -> Result<Ready<'_>> {
+        let pattern = Pattern::from_notation(rule.pattern)?;
+        Ok(Ready { rule, last_ops: pattern.last_ops(), pattern })
+    }
+
     fn can_end_in(&self, call: &OpCall) -> bool {
-        self.ops.is_empty() || call.op.is_any(self.ops)
+        self.last_ops.as_ref().is_none_or(|ops| ops.contains(&call.op))
     }
 }
 
@@ -48,25 +78,6 @@ pub enum Composites {
     Enter,
     /// They keep matching their patterns.
     Keep,
-}
-
-#[derive(Clone, Default)]
-pub struct Match {
-    /// The calls before the last one, which the replacement does away with.
-    pub inner: Vec<OpCall>,
-    /// Operands that `find` picked out for `apply`.
-    pub operands: Vec<ExprId>,
-}
-
-/// The match of a rule about one call.
-pub fn alone(_: &Builder, _: &OpCall) -> Option<Match> {
-    Some(Match::default())
-}
-
-/// Matches if `operand` is a call of one of `ops`.
-pub fn produced_by(b: &Builder, operand: ExprId, ops: &[&str]) -> Option<Match> {
-    let inner = b.op_call(operand).filter(|inner| inner.op.is_any(ops))?;
-    Some(Match { inner: vec![inner], operands: Vec::new() })
 }
 
 /// The value of a constant, unless it is a stand-in: a rewrite must not rest on a value that was made up.
@@ -88,6 +99,7 @@ pub fn apply_rules(
     rules: &[Rule],
     composites: Composites,
 ) -> Result<Module> {
+    let rules: Vec<_> = rules.iter().map(Ready::new).collect::<Result<_>>()?;
     map_functions(b, module, &mut |b, function| {
         let calls = open_calls(b, function, composites);
         let mut sweeper = Sweeper { root: function, composites, calls, missed: Vec::new() };
@@ -100,7 +112,7 @@ pub fn apply_rules(
                 break;
             }
             if round >= TVM_ROUNDS {
-                sweeper.sweep_greedily(b, rules)?;
+                sweeper.sweep_greedily(b, &rules)?;
             }
         }
         b.remarks.append(&mut sweeper.missed);
@@ -124,17 +136,14 @@ struct Sweeper {
 }
 
 impl Sweeper {
-    fn sweep(&mut self, b: &mut Builder, rule: &Rule) -> Result<()> {
-        let mut matches = self.choose_matches(b, rule);
+    fn sweep(&mut self, b: &mut Builder, ready: &Ready) -> Result<()> {
+        let (rule, mut matches) = (ready.rule, self.choose_matches(b, ready));
         if matches.is_empty() {
             return Ok(());
         }
         let swept = transform(b, self.root, rule.name, &mut |b, old, new, mapping| {
             let (Some(found), Some(call)) = (matches.remove(&old), b.op_call(new)) else { return Ok(new) };
-            let found = Match {
-                inner: found.inner.iter().filter_map(|inner| b.op_call(mapping.get(inner.id))).collect(),
-                operands: found.operands.iter().map(|&operand| mapping.get(operand)).collect(),
-            };
+            let found = found.map(|node| mapping.get(node));
             let outcome = keeping_type(b, new, |b| (rule.apply)(b, &call, &found))?;
             Ok(self.record(b, rule, old, outcome).unwrap_or(new))
         })?;
@@ -143,14 +152,14 @@ impl Sweeper {
     }
 
     /// Tries all rules at each call, on what the sweep has just made, and so finishes a long chain in one go.
-    fn sweep_greedily(&mut self, b: &mut Builder, rules: &[Rule]) -> Result<()> {
+    fn sweep_greedily(&mut self, b: &mut Builder, rules: &[Ready]) -> Result<()> {
         let open: IdSet = self.calls.iter().map(|call| call.id).collect();
         let (uses, mut shared) = (use_counts(b, &[self.root]), IdSet::default());
         let swept = transform(b, self.root, "", &mut |b, old, mut new, _| {
-            for rule in rules.iter().filter(|_| open.contains(&old)) {
-                if let Some(call) = b.op_call(new).filter(|call| rule.can_end_in(call))
-                    && let Some(found) = (rule.find)(b, &call)
-                    && !found.inner.iter().any(|inner| shared.contains(&inner.id))
+            for ready @ Ready { rule, pattern, .. } in rules.iter().filter(|_| open.contains(&old)) {
+                if let Some(call) = b.op_call(new).filter(|call| ready.can_end_in(call))
+                    && let Some(found) = match_once(pattern, b, new).filter(|_| (rule.when)(b, &call))
+                    && !found.inner_calls().any(|inner| shared.contains(&inner))
                 {
                     b.begin(rule.name, &[old]);
                     let outcome = keeping_type(b, new, |b| (rule.apply)(b, &call, &found))?;
@@ -183,26 +192,28 @@ impl Sweeper {
         }
     }
 
-    fn choose_matches(&mut self, b: &Builder, rule: &Rule) -> IdMap<Match> {
-        let graph = LazyCell::new(|| Dataflow::new(b, self.root));
+    fn choose_matches<'p>(&mut self, b: &Builder, ready: &'p Ready) -> IdMap<Captures<'p>> {
+        let graph = Dataflow::new(b, self.root);
+        let mut matcher = Matcher::new(&ready.pattern, &graph, b.types());
         let (mut matches, mut taken) = (IdMap::default(), IdSet::default());
-        for call in self.calls.iter().rev().filter(|call| rule.can_end_in(call)) {
-            let Some(found) = (rule.find)(b, call) else { continue };
-            if found.inner.iter().chain([call]).any(|part| taken.contains(&part.id)) {
+        for call in self.calls.iter().rev().filter(|call| ready.can_end_in(call)) {
+            let Some(found) = matcher.match_at(call.id).filter(|_| (ready.rule.when)(b, call)) else {
+                continue;
+            };
+            if found.inner_calls().chain([call.id]).any(|id| taken.contains(&id)) {
                 continue;
             }
             // A result that is needed elsewhere would have to be computed anyway.
-            let escapes =
-                |inner: &&OpCall| !found.operands.contains(&inner.id) && !graph.dominates(call.id, inner.id);
-            if let Some(inner) = found.inner.iter().find(escapes) {
+            if let Some(inner) = found.inner_calls().rfind(|&inner| !graph.dominates(call.id, inner)) {
                 let reason = format!(
                     "{} was not merged with the {} before it, whose result is also used elsewhere.",
-                    call.op, inner.op
+                    call.op,
+                    b.describe(inner)
                 );
                 self.missed.push(Remark::missed(call.id, reason));
                 continue;
             }
-            taken.extend(found.inner.iter().map(|inner| inner.id).filter(|id| !found.operands.contains(id)));
+            taken.extend(found.inner_calls());
             matches.insert(call.id, found);
         }
         matches

@@ -34,12 +34,7 @@ pub fn merge_composite(b: &mut Builder, module: &Module, settings: &Settings) ->
 }
 
 fn unused(NamedPattern { name, pattern }: &NamedPattern) -> Remark {
-    let reason = if pattern.is_function() {
-        "it stands for a function, and only a call of one can be merged".into()
-    } else {
-        format!("it ends in {}, and none is left outside other composites", pattern.describe_root())
-    };
-    Remark::missed(None, format!("{name} matches nowhere: {reason}."))
+    Remark::missed(None, format!("{name} matches nowhere: {}.", pattern.why_nowhere()))
 }
 
 /// Follows nodes from one pattern to the next, since a miss matters only if no other pattern takes its root.

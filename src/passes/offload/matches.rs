@@ -3,7 +3,7 @@
 use super::composite::describe_call;
 use crate::diagnostic::Result;
 use crate::ir::{Arena, Expr, ExprId, IdSet, post_order, post_order_where};
-use crate::rewrite::pattern::{Dataflow, Match, Matcher, Mismatch, Pattern, is_from_pattern};
+use crate::rewrite::pattern::{Dataflow, Match, Mismatch, Pattern, Search, is_from_pattern};
 use crate::rewrite::{Builder, Fix, Remark, choices_in_words};
 
 pub struct Group {
@@ -30,9 +30,8 @@ pub struct Matches {
 
 pub fn find(b: &Builder, function: ExprId, name: &str, pattern: &Pattern) -> Result<Matches> {
     let graph = Dataflow::new(b, function);
-    let type_of = |id| b.ty(id).ok();
-    let mut matcher = Matcher::new(pattern, &graph, &type_of);
-    let earlier: Vec<_> = graph.order.iter().copied().filter(|&id| is_from_pattern(b, id)).collect();
+    let mut matcher = Search::new(pattern, &graph, b.types());
+    let earlier: Vec<_> = graph.order().iter().copied().filter(|&id| is_from_pattern(b, id)).collect();
     let merged_before = IdSet::from_iter(post_order(b, &earlier));
 
     let mut found = Matches::default();
@@ -40,7 +39,7 @@ pub fn find(b: &Builder, function: ExprId, name: &str, pattern: &Pattern) -> Res
     // The operands of near misses, which need no remark of their own.
     let mut explained = IdSet::default();
     let mut count = 0;
-    for &root in graph.order.iter().rev() {
+    for &root in graph.order().iter().rev() {
         if b[root].is_atom()
             || b.as_function(root).is_some()
             || claimed.contains(&root)

@@ -39,7 +39,8 @@ const SKIP_CONV_LAYERS: OptionDef = OptionDef::new(
     Ints,
     "[0]",
     "The calls of `nn.conv2d` to leave in float, counted from 0.",
-);
+)
+.none_means("[]");
 const DO_SIMULATION: OptionDef =
     OptionDef::new("do_simulation", Bool, "False", "Keep the float simulation of the rounding.");
 const ROUND_FOR_SHIFT: OptionDef =

@@ -4,8 +4,9 @@ use crate::diagnostic::Result;
 use crate::ir::{Module, OpCall};
 use crate::passes::fold_constant::fold_module;
 use crate::passes::{Numerics, PassDef};
-use crate::rewrite::rules::{Composites, Match, Outcome, Rule, alone, apply_rules, missed};
-use crate::rewrite::{Builder, RemarkKind};
+use crate::rewrite::pattern::Captures;
+use crate::rewrite::rules::{Composites, Outcome, Rule, apply_rules, missed};
+use crate::rewrite::{Builder, Remark, RemarkKind};
 use crate::tensor::Tensor;
 
 pub const FAST_MATH: PassDef =
@@ -21,32 +22,27 @@ pub const DIV_TO_MUL: PassDef = PassDef::new("DivToMul", |b, module, _| {
 .summary("Folds constants, then replaces each division by a float constant by a multiplication.")
 .numerics(Numerics::Rounds);
 
-const FAST_FORM: Rule = Rule {
-    name: "fast form",
-    applied: "Replaced this call by its fast approximation.",
-    ops: &["exp", "erf", "tanh", "nn.softmax"],
-    find: alone,
-    apply: fast_form,
-};
+const FAST_FORM: Rule = Rule::new("fast form", "[exp, erf, tanh, nn.softmax](_)", fast_form)
+    .applied("Replaced this call by its fast approximation.");
 
-const RECIPROCAL: Rule = Rule {
-    name: "multiply by reciprocal",
-    applied: "Replaced a division by a multiplication with the reciprocal.",
-    ops: &["divide"],
-    find: alone,
-    apply: multiply_by_reciprocal,
-};
+const RECIPROCAL: Rule = Rule::new("multiply by reciprocal", "divide(..)", multiply_by_reciprocal)
+    .applied("Replaced a division by a multiplication with the reciprocal.");
 
 pub fn divisions_to_products(b: &mut Builder, module: &Module) -> Result<Module> {
     apply_rules(b, module, &[RECIPROCAL], Composites::Enter)
 }
 
-fn fast_form(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
-    let fast = if call.op == "nn.softmax" { "nn.fast_softmax".into() } else { format!("fast_{}", call.op) };
-    b.call(&fast, &call.args, call.attrs.clone()).map(Outcome::Replace)
+fn fast_form(b: &mut Builder, call: &OpCall, _: &Captures) -> Result<Outcome> {
+    let fast = match call.op.name {
+        "exp" => "fast_exp",
+        "erf" => "fast_erf",
+        "tanh" => "fast_tanh",
+        _ => "nn.fast_softmax",
+    };
+    b.call(fast, &call.args, call.attrs.clone()).map(Outcome::Replace)
 }
 
-fn multiply_by_reciprocal(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
+fn multiply_by_reciprocal(b: &mut Builder, call: &OpCall, _: &Captures) -> Result<Outcome> {
     let Some(divisor) = b.as_constant(call.args[1]) else {
         return missed(format!(
             "This division stays: its divisor comes from {}, and is not a constant.",
@@ -61,6 +57,13 @@ fn multiply_by_reciprocal(b: &mut Builder, call: &OpCall, _: &Match) -> Result<O
     }
     let reciprocal =
         Tensor::from_float_fn(divisor.dtype(), divisor.shape(), |index| 1.0 / divisor.float(index))?;
+    if reciprocal.floats().any(f64::is_infinite) {
+        let message = format!(
+            "The reciprocal of this divisor overflows {}, which changes the results, as in TVM.",
+            reciprocal.dtype()
+        );
+        b.remark(Remark::miscompile(call.id, message));
+    }
     let factor = b.derived_constant(reciprocal, &call.args[1..]);
     b.op("multiply", &[call.args[0], factor]).map(Outcome::Replace)
 }

@@ -11,6 +11,8 @@ mod padding;
 mod parallel;
 mod purity;
 mod split_args;
+#[cfg(test)]
+mod tests;
 
 pub use approximate::divisions_to_products;
 

@@ -6,8 +6,8 @@ use crate::ir::{Arena, Expr, ExprId, IdMap, PostDominators, post_order};
 
 pub struct Dataflow<'a> {
     pub arena: &'a Arena,
-    /// Children first.
-    pub order: Vec<ExprId>,
+    root: ExprId,
+    order: OnceCell<Vec<ExprId>>,
     edges: OnceCell<Edges>,
 }
 
@@ -19,12 +19,17 @@ struct Edges {
 
 impl<'a> Dataflow<'a> {
     pub fn new(arena: &'a Arena, root: ExprId) -> Dataflow<'a> {
-        Dataflow { arena, order: post_order(arena, &[root]), edges: OnceCell::new() }
+        Dataflow { arena, root, order: OnceCell::new(), edges: OnceCell::new() }
+    }
+
+    /// Every node, children first.
+    pub fn order(&self) -> &[ExprId] {
+        self.order.get_or_init(|| post_order(self.arena, &[self.root]))
     }
 
     pub fn users(&self, id: ExprId) -> impl Iterator<Item = ExprId> {
         let edges = self.edges();
-        edges.users[edges.position[&id]].iter().map(|&user| self.order[user])
+        edges.users[edges.position[&id]].iter().map(|&user| self.order()[user])
     }
 
     /// Whether every use of `id` passes through `sink`.
@@ -35,9 +40,9 @@ impl<'a> Dataflow<'a> {
 
     fn edges(&self) -> &Edges {
         self.edges.get_or_init(|| {
-            let position: IdMap<usize> = self.order.iter().copied().zip(0..).collect();
-            let mut users = vec![Vec::new(); self.order.len()];
-            for (user, &id) in self.order.iter().enumerate() {
+            let position: IdMap<usize> = self.order().iter().copied().zip(0..).collect();
+            let mut users = vec![Vec::new(); self.order().len()];
+            for (user, &id) in self.order().iter().enumerate() {
                 match &self.arena[id] {
                     // A value flows into its variable, unless recursion puts the variable first.
                     Expr::Let { var, value, body } => {

@@ -19,7 +19,7 @@ static PROGRAM: LazyLock<Pipeline> = LazyLock::new(|| {
 
 fn survives(source: &str) {
     match Pattern::parse(source) {
-        Ok(pattern) => assert!(!pattern.describe_root().is_empty()),
+        Ok(pattern) => assert!(!pattern.why_nowhere().is_empty()),
         Err(cause) => return assert!(cause.message.starts_with("line "), "{cause}"),
     }
     if let Err(cause) = try_match(source, PROGRAM.last()) {

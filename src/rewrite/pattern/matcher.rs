@@ -3,12 +3,12 @@
 
 use rustc_hash::FxHashSet;
 
-use super::mismatch::{Cause, Mismatch, kinds};
-use super::{Condition, Dataflow, Part, PartId, Pattern, attr_matches};
-use crate::diagnostic::{Result, ensure};
-use crate::ir::{Arena, AttrValue, Attrs, Callee, Expr, ExprId, IdSet, Type, post_order};
-use crate::limits;
-use crate::ops::{self, Fusion};
+use super::captures::Captures;
+use super::dataflow::Dataflow;
+use super::mismatch::{Cause, Mismatch};
+use super::part::{Condition, Part, PartId, Pattern};
+use crate::ir::{Arena, Callee, Expr, ExprId, IdSet, Types};
+use crate::rewrite::builder::Builder;
 
 /// What a part is matched to. Operators are not nodes of the arena.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,130 +32,72 @@ impl Subject<'_> {
     }
 }
 
-pub enum Match {
-    /// `inputs` are the nodes at the pattern's leaves, in the pattern's order. Constants that the pattern
-    /// asks for by name belong to the match and are not among them.
-    Found {
-        inputs: Vec<ExprId>,
-    },
-    Failed(Option<Mismatch>),
+/// For a graph that changes between one try and the next.
+pub fn match_once<'p>(pattern: &'p Pattern, b: &Builder, root: ExprId) -> Option<Captures<'p>> {
+    Matcher::new(pattern, &Dataflow::new(b, root), b.types()).match_at(root)
 }
 
-/// Tries one pattern at the nodes of one function. All tries share a budget in proportion to its size.
-pub struct Matcher<'a> {
-    pattern: &'a Pattern,
-    order: Vec<PartId>,
-    stems: Vec<(PartId, PartId)>,
+/// Tries one pattern at the nodes of one function.
+pub struct Matcher<'p, 'a> {
+    pattern: &'p Pattern,
     graph: &'a Dataflow<'a>,
     arena: &'a Arena,
-    type_of: &'a dyn Fn(ExprId) -> Option<Type>,
-    /// For each part; only the path of a `dominates` matches more than once.
-    bound: Vec<Vec<Subject<'a>>>,
-    /// The parts in the order that they were bound, to undo a failed attempt.
-    trail: Vec<PartId>,
+    types: &'a Types,
+    /// The bindings in the order that they were made, to undo a failed attempt.
+    trail: Vec<(PartId, Subject<'a>)>,
+    /// For each part, the place of its first binding in the trail. Only the path of a `dominates` has more.
+    first: Vec<Option<usize>>,
     on_path: bool,
     /// Counts the verdicts that depended on an earlier binding.
     comparisons: usize,
     /// Nodes from which a path is known not to lead to the parent of a `dominates`.
     dead_ends: FxHashSet<(PartId, ExprId)>,
-    progress: usize,
-    mismatch: Option<Mismatch>,
-    steps_left: usize,
+    /// How many calls have fitted.
+    pub(super) progress: usize,
+    pub(super) mismatch: Option<Mismatch>,
+    /// Nothing matches once these are used up.
+    pub(super) steps_left: usize,
 }
 
-impl<'a> Matcher<'a> {
-    pub fn new(
-        pattern: &'a Pattern,
-        graph: &'a Dataflow<'a>,
-        type_of: &'a dyn Fn(ExprId) -> Option<Type>,
-    ) -> Matcher<'a> {
-        const SMALL_GRAPH: usize = 2000;
+impl<'p, 'a> Matcher<'p, 'a> {
+    pub fn new(pattern: &'p Pattern, graph: &'a Dataflow<'a>, types: &'a Types) -> Matcher<'p, 'a> {
         Matcher {
             pattern,
-            order: pattern.parts.post_order(pattern.root),
-            stems: pattern.stems(),
             graph,
             arena: graph.arena,
-            type_of,
-            bound: vec![Vec::new(); pattern.parts.0.len()],
+            types,
             trail: Vec::new(),
+            first: vec![None; pattern.parts.count()],
             on_path: false,
             comparisons: 0,
             dead_ends: FxHashSet::default(),
             progress: 0,
             mismatch: None,
-            steps_left: graph.order.len().max(SMALL_GRAPH).saturating_mul(limits::MATCH_STEPS_PER_NODE),
+            steps_left: usize::MAX,
         }
     }
 
-    pub fn match_at(&mut self, root: ExprId) -> Result<Match> {
-        let found = self.afresh(self.pattern.root, root);
-        self.spend(if found { self.order.len() } else { 0 })?;
-        Ok(if found { Match::Found { inputs: self.inputs() } } else { Match::Failed(self.mismatch.take()) })
+    pub fn match_at(&mut self, root: ExprId) -> Option<Captures<'p>> {
+        let node =
+            |&(part, subject): &_| if let Subject::Node(id) = subject { Some((part, id)) } else { None };
+        self.afresh(self.pattern.root, root)
+            .then(|| Captures::new(self.pattern, self.trail.iter().filter_map(node)))
     }
 
-    /// If a beginning of the pattern matches at `id`: how many calls it has, and the kinds that may follow.
-    pub fn beginning_at(&mut self, id: ExprId) -> Option<(usize, Vec<String>)> {
-        let index = (0..self.stems.len()).find(|&index| self.afresh(self.stems[index].0, id))?;
-        Some((self.progress, kinds(&self.pattern.parts, self.stems[index].1)))
-    }
-
-    fn afresh(&mut self, part: PartId, id: ExprId) -> bool {
+    pub(super) fn afresh(&mut self, part: PartId, id: ExprId) -> bool {
         self.undo_to(0);
         self.progress = 0;
         self.mismatch = None;
         self.node(part, id)
     }
 
-    /// Charges the budget, also for what the caller does with a match.
-    pub fn spend(&mut self, steps: usize) -> Result<()> {
-        self.steps_left = self.steps_left.saturating_sub(steps);
-        ensure!(
-            self.steps_left > 0,
-            "matching takes more than {} steps for each node; use fewer nested alternatives or a narrower path",
-            limits::MATCH_STEPS_PER_NODE
-        );
-        Ok(())
-    }
-
-    fn nodes_of(&self, part: PartId) -> impl Iterator<Item = ExprId> {
-        self.bound[part.0].iter().filter_map(|&subject| match subject {
-            Subject::Node(id) => Some(id),
-            Subject::Op { .. } => None,
-        })
-    }
-
-    fn inputs(&self) -> Vec<ExprId> {
-        let mut taken = IdSet::default();
-        for &id in &self.order {
-            match self.pattern.parts[id] {
-                Part::Dominates { parent, path, .. } => {
-                    taken.extend(self.nodes_of(parent).chain(self.nodes_of(path)))
-                }
-                Part::Function { .. } => {
-                    taken.extend(post_order(self.arena, &Vec::from_iter(self.nodes_of(id))))
-                }
-                _ => {}
-            }
-        }
-        let mut inputs = Vec::new();
-        for &id in &self.order {
-            for node in self.nodes_of(id) {
-                match (&self.pattern.parts[id], &self.arena[node]) {
-                    (Part::Wildcard | Part::Var(_), _) => inputs.push(node),
-                    (Part::Call { args: None, .. }, Expr::Call(call)) => inputs.extend(&*call.args),
-                    (Part::Tuple(None), Expr::Tuple(fields)) => inputs.extend(&**fields),
-                    _ => {}
-                }
-            }
-        }
-        inputs.retain(|&input| self.arena.as_function(input).is_none() && taken.insert(input));
-        inputs
+    fn bound(&self, part: PartId) -> Option<Subject<'a>> {
+        self.first[part.0].map(|place| self.trail[place].1)
     }
 
     fn undo_to(&mut self, mark: usize) {
-        for part in self.trail.drain(mark..) {
-            self.bound[part.0].pop();
+        for (part, _) in self.trail.drain(mark..) {
+            self.first[part.0].take_if(|place| *place >= mark);
         }
     }
 
@@ -192,14 +134,14 @@ impl<'a> Matcher<'a> {
             return false;
         }
         self.steps_left -= 1;
-        if let (Some(&first), false) = (self.bound[part.0].first(), self.on_path) {
+        if let (Some(first), false) = (self.bound(part), self.on_path) {
             self.comparisons += 1;
             return first.is(subject) || self.fail(subject.node(), Cause::Bound(first.node()));
         }
         let found = self.attempt(&mut |matcher| matcher.unbound(part, subject));
         if found {
-            self.bound[part.0].push(subject);
-            self.trail.push(part);
+            self.first[part.0].get_or_insert(self.trail.len());
+            self.trail.push((part, subject));
         } else {
             self.blame(part, subject.node());
         }
@@ -228,7 +170,7 @@ impl<'a> Matcher<'a> {
             (Part::Where(inner, condition), _) => {
                 return self.subject(*inner, subject) && self.holds(condition, subject);
             }
-            (&Part::Op(wanted), Subject::Op { name, .. }) => return wanted == name,
+            (&Part::Op(wanted), Subject::Op { name, .. }) => return wanted.name == name,
             (_, Subject::Op { .. }) => return false,
             (_, Subject::Node(id)) => id,
         };
@@ -281,8 +223,8 @@ impl<'a> Matcher<'a> {
         };
         let callee_fits = self.subject(callee, subject);
         match (&self.pattern.parts[callee], args) {
-            (&Part::Op(op), Some(&[a, b])) if callee_fits => self.operands(op, [a, b], &call.args, id),
-            (&Part::Op(op), Some(&[a, b])) => self.regrouped(op, a, b, id),
+            (&Part::Op(op), Some(&[a, b])) if callee_fits => self.operands(op.name, [a, b], &call.args, id),
+            (&Part::Op(op), Some(&[a, b])) => self.regrouped(op.name, a, b, id),
             _ => callee_fits && self.list(args, &call.args, id),
         }
     }
@@ -330,42 +272,15 @@ impl<'a> Matcher<'a> {
         args[..]
             .try_into()
             .ok()
-            .filter(|_| matches!(self.pattern.parts[*callee], Part::Op(name) if name == op))
+            .filter(|_| matches!(self.pattern.parts[*callee], Part::Op(own) if own.name == op))
     }
 
     fn holds(&mut self, condition: &Condition, subject: Subject) -> bool {
-        if let Condition::Attrs(wanted) = condition {
-            return self.has_attrs(wanted, subject);
-        }
-        let Subject::Node(id) = subject else { return false };
-        let ty = (self.type_of)(id);
-        let holds = match (condition, &ty) {
-            (Condition::Type(wanted), Some(ty)) => wanted == ty,
-            (Condition::DType(dtype), Some(Type::Tensor(tensor))) => *dtype == tensor.dtype,
-            (Condition::Shape(shape), Some(Type::Tensor(tensor))) => **shape == *tensor.shape,
-            _ => false,
+        let objection = match subject {
+            Subject::Node(id) => condition.objection_to_node(&self.arena[id], self.types.get(&id)),
+            Subject::Op { name, .. } => condition.objection_to_op(name),
         };
-        holds || self.fail(id, Cause::Type(condition.clone(), ty))
-    }
-
-    fn has_attrs(&mut self, wanted: &Attrs, subject: Subject) -> bool {
-        let actual = match (subject, &self.arena[subject.node()]) {
-            (Subject::Op { name, .. }, _) => {
-                let fusion = ops::find(name).map_or(Fusion::Opaque, |op| op.fusion);
-                Attrs::default().with("TOpPattern", pattern_number(fusion))
-            }
-            (_, Expr::Call(call)) => call.attrs.clone(),
-            (_, Expr::Function(function)) => function.attrs.clone(),
-            _ => Attrs::default(),
-        };
-        wanted.iter().all(|(name, wanted): (_, &AttrValue)| {
-            let actual = actual.find(name);
-            actual.is_some_and(|actual| attr_matches(wanted, actual))
-                || self.fail(
-                    subject.node(),
-                    Cause::Attr { name: name.into(), wanted: wanted.clone(), actual: actual.cloned() },
-                )
-        })
+        objection.is_none_or(|cause| self.fail(subject.node(), cause))
     }
 
     /// Follows every input of `child` back to one node that matches `parent`.
@@ -373,7 +288,7 @@ impl<'a> Matcher<'a> {
         let was_on_path = self.on_path;
         let found = self.paths_lead_to(part, parent, path, child);
         self.on_path = was_on_path;
-        let parent = self.nodes_of(parent).next().filter(|_| found);
+        let parent = self.bound(parent).filter(|_| found).map(Subject::node);
         parent.is_some_and(|parent| {
             self.graph.dominates(child, parent) || self.fail(parent, Cause::NotDominated)
         })
@@ -425,14 +340,5 @@ impl<'a> Matcher<'a> {
         }
         inputs.reverse();
         inputs
-    }
-}
-
-/// The value of TVM's `TOpPattern`.
-fn pattern_number(fusion: Fusion) -> i64 {
-    match fusion {
-        Fusion::Tuple => 7,
-        Fusion::Opaque => 8,
-        other => other as i64,
     }
 }

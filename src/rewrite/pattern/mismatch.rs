@@ -1,8 +1,6 @@
 //! Why a match failed, in words.
 
-use rustc_hash::FxHashSet;
-
-use super::{Condition, Part, PartId, Parts, Pattern};
+use super::part::{Condition, Part, PartId, Parts, Pattern};
 use crate::ir::{Arena, AttrValue, ExprId, Type};
 use crate::rewrite::words::choices_in_words;
 use crate::tensor::{Tensor, shape_text};
@@ -33,6 +31,8 @@ pub(super) enum Cause {
         actual: Option<AttrValue>,
     },
     Type(Condition, Option<Type>),
+    /// A type is asked of the node's operator.
+    TypeOfOp,
     /// A path from the child ends here without meeting this parent.
     NoParent(PartId),
     /// The parent's result is also used outside the child.
@@ -51,9 +51,10 @@ impl Mismatch {
             &Cause::Kind(part) => {
                 let scalar = arena.as_constant(self.node).filter(|value| value.rank() == 0);
                 format!(
-                    "it wants {} but finds {}",
+                    "it wants {} but finds {}{}",
                     describe(&pattern.parts, part),
-                    scalar.map_or(node, describe_scalar)
+                    scalar.map_or(node, describe_scalar),
+                    advice(&pattern.parts, part)
                 )
             }
             Cause::Count { wanted, actual } => {
@@ -74,12 +75,41 @@ impl Mismatch {
                 let actual = actual.as_ref().map_or("no known type".into(), |ty| format!("the type {ty}"));
                 format!("it wants {} but {node} has {actual}", describe_condition(condition))
             }
+            Cause::TypeOfOp => {
+                format!("it tests the type of the operator {node}; put that test after the operands")
+            }
             &Cause::NoParent(parent) => {
-                format!("a path ends at {node} without meeting {}", describe(&pattern.parts, parent))
+                let (wanted, advice) = (describe(&pattern.parts, parent), advice(&pattern.parts, parent));
+                format!("a path ends at {node} without meeting {wanted}{advice}")
             }
             Cause::NotDominated => format!("the result of {node} is also used outside the match"),
         }
     }
+}
+
+impl Pattern {
+    /// Why a pattern that came close nowhere has no match.
+    pub fn why_nowhere(&self) -> String {
+        let roots = self.parts.alternatives(self.root);
+        let all = |test: fn(&Part) -> bool| roots.iter().all(|&root| test(&self.parts[root]));
+        let (wanted, advice) = (describe(&self.parts, self.root), advice(&self.parts, self.root));
+        if all(|part| matches!(part, Part::Function { .. })) {
+            "it stands for a function, and only a call of one can be merged".into()
+        } else if all(|part| part.children().is_empty() && !matches!(part, Part::Tuple(_))) {
+            format!("it stands for {wanted}, and has no call to merge{advice}")
+        } else {
+            format!("it ends in {wanted}, and none is left outside other composites{advice}")
+        }
+    }
+}
+
+/// `is_op(…)` without operands is a common slip: it stands for the operator, which is never a node.
+fn advice(parts: &Parts, part: PartId) -> String {
+    let bare = |id| if let Part::Op(op) = parts[id] { Some(op) } else { None };
+    parts.alternatives(part).into_iter().find_map(bare).map_or_else(String::new, |op| {
+        let operands = vec!["wildcard()"; op.args.len()].join(", ");
+        format!("; a call needs its operands, as in `is_op(\"{}\")({operands})`", op.name)
+    })
 }
 
 fn describe_scalar(value: &Tensor) -> String {
@@ -96,39 +126,40 @@ fn describe_condition(condition: &Condition) -> String {
 }
 
 /// "add or nn.bias_add"
-pub(super) fn describe(parts: &Parts, part: PartId) -> String {
+fn describe(parts: &Parts, part: PartId) -> String {
     choices_in_words(&kinds(parts, part))
 }
 
 /// The kinds of node that `part` accepts.
 pub(super) fn kinds(parts: &Parts, part: PartId) -> Vec<String> {
     let mut kinds = Vec::new();
-    let mut seen = FxHashSet::default();
-    let mut pending = vec![(part, false)];
-    while let Some((id, is_callee)) = pending.pop() {
-        if !seen.insert(id) {
-            continue;
-        }
-        match parts[id] {
-            Part::Either(first, second) => pending.extend([(second, is_callee), (first, is_callee)]),
-            Part::Where(inner, _) | Part::Dominates { child: inner, .. } => pending.push((inner, is_callee)),
-            Part::Call { callee, .. } => pending.push((callee, true)),
-            ref other => {
-                let kind = describe_kind(other, is_callee);
-                if !kinds.contains(&kind) {
-                    kinds.push(kind);
-                }
+    for id in parts.alternatives(part) {
+        let found = match parts[id] {
+            Part::Call { callee, .. } => {
+                parts.alternatives(callee).into_iter().map(|callee| describe_callee(&parts[callee])).collect()
+            }
+            ref other => vec![describe_kind(other)],
+        };
+        for kind in found {
+            if !kinds.contains(&kind) {
+                kinds.push(kind);
             }
         }
     }
     kinds
 }
 
-fn describe_kind(part: &Part, is_callee: bool) -> String {
+fn describe_callee(part: &Part) -> String {
     match part {
         Part::Op(op) => op.to_string(),
-        Part::Function { .. } if is_callee => "a call of a function".into(),
-        _ if is_callee => "a call".into(),
+        Part::Function { .. } => "a call of a function".into(),
+        _ => "a call".into(),
+    }
+}
+
+fn describe_kind(part: &Part) -> String {
+    match part {
+        Part::Op(op) => format!("the operator {op} itself"),
         Part::Var(name) if name.is_empty() => "a variable".into(),
         Part::Var(name) => format!("%{name}"),
         Part::Constant => "a constant".into(),

@@ -1,4 +1,4 @@
-use super::{Dataflow, Match, Matcher, Pattern};
+use super::{Dataflow, Match, Pattern, Search};
 use crate::diagnostic::Result;
 use crate::frontend::Setup;
 use crate::ir::Typed;
@@ -15,8 +15,8 @@ pub fn program(body: &str) -> Pipeline {
 pub fn try_match(source: &str, Typed { arena, module, types }: Typed) -> Result<String> {
     let pattern = Pattern::parse(source)?;
     let main = module.entry()?;
-    let (graph, type_of) = (Dataflow::new(arena, main), |id| types.get(&id).cloned());
-    Ok(match Matcher::new(&pattern, &graph, &type_of).match_at(arena.as_function(main).unwrap().body)? {
+    let graph = Dataflow::new(arena, main);
+    Ok(match Search::new(&pattern, &graph, types).match_at(arena.as_function(main).unwrap().body)? {
         Match::Found { inputs } => {
             format!("({})", Vec::from_iter(inputs.iter().map(|&id| arena.describe(id))).join(", "))
         }
@@ -137,6 +137,25 @@ fn matching_is_bounded() {
             .unwrap_err()
             .message
             .starts_with("matching takes more than")
+    );
+}
+
+#[test]
+fn an_operator_without_operands_is_explained() {
+    let advice = "; a call needs its operands, as in `is_op(\"exp\")(wildcard())`";
+    let operand = format!("it wants the operator exp itself but finds exp{advice}");
+    check("is_op('abs')(is_op('exp'))", "abs(exp(%x))", &operand);
+    let why = |source| Pattern::parse(source).unwrap().why_nowhere();
+    assert_eq!(
+        why("is_op('exp')"),
+        format!("it stands for the operator exp itself, and has no call to merge{advice}")
+    );
+    assert_eq!(why("wildcard()"), "it stands for any node, and has no call to merge");
+    assert_eq!(why("is_op('exp')(None)"), "it ends in exp, and none is left outside other composites");
+    check(
+        "is_op('exp').has_dtype('float32')(wildcard())",
+        "exp(%x)",
+        "it tests the type of the operator exp; put that test after the operands",
     );
 }
 

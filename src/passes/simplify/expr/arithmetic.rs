@@ -3,62 +3,41 @@
 use crate::diagnostic::Result;
 use crate::ir::{Attrs, ExprId, OpCall};
 use crate::ops::{self, Fusion};
-use crate::rewrite::Builder;
-use crate::rewrite::rules::{Match, Outcome, Rule, alone, known_constant, missed, produced_by};
-use crate::tensor::DType;
+use crate::rewrite::pattern::Captures;
+use crate::rewrite::rules::{Outcome, Rule, known_constant, missed};
+use crate::rewrite::{Builder, Remark};
+use crate::tensor::{DType, Tensor};
 
-const ZEROS: &[&str] = &["zeros", "zeros_like"];
-const ONES: &[&str] = &["ones", "ones_like"];
+pub const ADD_TO_ITSELF: Rule =
+    Rule::new("add to itself", "add(x, x)", add_to_itself).applied("Replaced x + x by x * 2.");
 
-pub const ADD_TO_ITSELF: Rule = Rule {
-    name: "add to itself",
-    applied: "Replaced x + x by x * 2.",
-    ops: &["add"],
-    find: |b, call| alone(b, call).filter(|_| call.args[0] == call.args[1]),
-    apply: add_to_itself,
-};
+pub const DIVIDE_BY_SQRT: Rule = Rule::new("divide by sqrt", "divide(x, sqrt(y))", divide_by_sqrt)
+    .applied("Replaced x / sqrt(y) by x * rsqrt(y).");
 
-pub const DIVIDE_BY_SQRT: Rule = Rule {
-    name: "divide by sqrt",
-    applied: "Replaced x / sqrt(y) by x * rsqrt(y).",
-    ops: &["divide"],
-    find: |b, call| produced_by(b, call.args[1], &["sqrt"]),
-    apply: divide_by_sqrt,
-};
+pub const IDENTITY: Rule = Rule::new(
+    "identity",
+    "zero = k @ const | [zeros, zeros_like](..);
+     one = k | [ones, ones_like](..);
+     add(x, zero) | subtract(x, zero) | multiply(x, one) | divide(x, one)",
+    drop_neutral,
+)
+.applied("Dropped arithmetic with a 0 or a 1 that changes nothing.");
 
-pub const IDENTITY: Rule = Rule {
-    name: "identity",
-    applied: "Dropped arithmetic with a 0 or a 1 that changes nothing.",
-    ops: &["add", "subtract", "multiply", "divide"],
-    find: find_neutral,
-    apply: drop_neutral,
-};
+pub const FILLED_OPERAND: Rule = Rule::new("filled operand", "fill = full(value @ const) | full_like(_, value) | [zeros, zeros_like](..) | one @ [ones, ones_like](..);
+     _(fill, x) | _(x, fill)", scalar_for_filled).when(|_, call| call.op.fusion == Fusion::Broadcast).applied("Replaced an operand that holds one value everywhere by that scalar.");
 
-pub const FILLED_OPERAND: Rule = Rule {
-    name: "filled operand",
-    applied: "Replaced an operand that holds one value everywhere by that scalar.",
-    ops: &[],
-    find: find_filled,
-    apply: scalar_for_filled,
-};
+pub const MULTIPLY_AFTER_ADD: Rule =
+    Rule::new("multiply after add", "multiply(add(x, a @ const), b @ const)", distribute)
+        .applied("Replaced (x + a) * b by x * b + a * b, so that neighbouring constants can merge.");
 
-pub const MULTIPLY_AFTER_ADD: Rule = Rule {
-    name: "multiply after add",
-    applied: "Replaced (x + a) * b by x * b + a * b, so that neighbouring constants can merge.",
-    ops: &["multiply"],
-    find: |b, call| find_two_constants(b, call, "add"),
-    apply: distribute,
-};
+pub const TWO_CONSTANTS: Rule = Rule::new(
+    "two constants",
+    "add(add(x, a @ const), b @ const) | multiply(multiply(x, a), b)",
+    merge_constants,
+)
+.applied("Merged two constant operands in a row into one.");
 
-pub const TWO_CONSTANTS: Rule = Rule {
-    name: "two constants",
-    applied: "Merged two constant operands in a row into one.",
-    ops: &["add", "multiply"],
-    find: |b, call| find_two_constants(b, call, call.op.name),
-    apply: merge_constants,
-};
-
-fn add_to_itself(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
+fn add_to_itself(b: &mut Builder, call: &OpCall, _: &Captures) -> Result<Outcome> {
     let dtype = b.tensor_type(call.id)?.dtype;
     if dtype == DType::Bool {
         return Ok(Outcome::Skip);
@@ -67,35 +46,18 @@ fn add_to_itself(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
     b.op("multiply", &[call.args[0], two]).map(Outcome::Replace)
 }
 
-fn divide_by_sqrt(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Outcome> {
+fn divide_by_sqrt(b: &mut Builder, call: &OpCall, found: &Captures) -> Result<Outcome> {
     if !b.tensor_type(call.id)?.dtype.is_float() {
         return Ok(Outcome::Skip);
     }
-    let reciprocal = b.op("rsqrt", &found.inner[0].args)?;
-    b.op("multiply", &[call.args[0], reciprocal]).map(Outcome::Replace)
+    let [x, y] = found.nodes(["x", "y"])?;
+    let reciprocal = b.op("rsqrt", &[y])?;
+    b.op("multiply", &[x, reciprocal]).map(Outcome::Replace)
 }
 
-/// The two operands as they stand and then, if the operator commutes, swapped.
-fn operand_orders(call: &OpCall) -> impl Iterator<Item = (ExprId, ExprId)> {
-    let (left, right) = (call.args[0], call.args[1]);
-    [(left, right), (right, left)].into_iter().take(if call.op.is_any(&["add", "multiply"]) { 2 } else { 1 })
-}
-
-/// The value that leaves the other operand as it is, and the operators that fill a tensor with it.
-fn neutral(op: &str) -> (f64, &'static [&'static str]) {
-    if matches!(op, "add" | "subtract") { (0.0, ZEROS) } else { (1.0, ONES) }
-}
-
-fn find_neutral(b: &Builder, call: &OpCall) -> Option<Match> {
-    operand_orders(call).find_map(|(kept, other)| match b.as_constant(other) {
-        Some(_) => Some(Match { inner: Vec::new(), operands: vec![kept, other] }),
-        None => Some(Match { operands: vec![kept], ..produced_by(b, other, neutral(call.op.name).1)? }),
-    })
-}
-
-fn drop_neutral(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Outcome> {
-    let (kept, neutral) = (found.operands[0], neutral(call.op.name).0);
-    if let Some(&other) = found.operands.get(1) {
+fn drop_neutral(b: &mut Builder, call: &OpCall, found: &Captures) -> Result<Outcome> {
+    let ([kept], neutral) = (found.nodes(["x"])?, if found.get("one").is_some() { 1.0 } else { 0.0 });
+    if let Some(other) = found.get("k") {
         let Some(constant) = known_constant(b, other).filter(|value| value.floats().all(|x| x == neutral))
         else {
             return Ok(Outcome::Skip);
@@ -117,68 +79,60 @@ fn drop_neutral(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Outcome
     Ok(Outcome::Replace(kept))
 }
 
-fn find_filled(b: &Builder, call: &OpCall) -> Option<Match> {
-    if call.args.len() != 2 || call.op.fusion != Fusion::Broadcast {
-        return None;
-    }
-    let is_filled = |fill: &OpCall| match fill.op.name {
-        "full" | "full_like" => fill.args.last().is_some_and(|&value| b.as_constant(value).is_some()),
-        op => ZEROS.contains(&op) || ONES.contains(&op),
-    };
-    (0..2).find_map(|side| {
-        Some(Match {
-            inner: vec![b.op_call(call.args[side]).filter(is_filled)?],
-            operands: vec![call.args[1 - side]],
-        })
-    })
-}
-
-fn scalar_for_filled(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Outcome> {
-    let (fill, other) = (&found.inner[0], found.operands[0]);
+fn scalar_for_filled(b: &mut Builder, call: &OpCall, found: &Captures) -> Result<Outcome> {
+    let [fill, other] = found.nodes(["fill", "x"])?;
     if b.ty(other)? != b.ty(call.id)? {
         return Ok(Outcome::Skip);
     }
-    let dtype = b.tensor_type(fill.id)?.dtype;
-    let scalar = match fill.args.last().filter(|_| fill.op.is_any(&["full", "full_like"])) {
-        Some(&value) => match b.as_constant(value).filter(|constant| constant.dtype() != dtype) {
+    let dtype = b.tensor_type(fill)?.dtype;
+    let scalar = match found.get("value") {
+        Some(value) => match b.as_constant(value).filter(|constant| constant.dtype() != dtype) {
             Some(constant) => b.derived_constant(constant.cast(dtype)?, &[value]),
             None => value,
         },
-        None => b.scalar(dtype, if fill.op.is_any(ONES) { 1.0 } else { 0.0 })?,
+        None => b.scalar(dtype, if found.get("one").is_some() { 1.0 } else { 0.0 })?,
     };
     let args = if call.args[1] == other { [scalar, other] } else { [other, scalar] };
     // Some broadcasting operators, such as nn.bias_add, do not take a scalar.
     Ok(b.call(call.op, &args, call.attrs.clone()).map_or(Outcome::Skip, Outcome::Replace))
 }
 
-/// Finds `call(inner(x, first), second)`; the operands are `x` and the two constants.
-fn find_two_constants(b: &Builder, call: &OpCall, inner_op: &str) -> Option<Match> {
-    let split = |call: &OpCall| operand_orders(call).find(|&(_, constant)| b.as_constant(constant).is_some());
-    let (inner, second) = split(call)?;
-    let inner = b.call_of(inner, inner_op)?;
-    let (x, first) = split(&inner)?;
-    Some(Match { inner: vec![inner], operands: vec![x, first, second] })
-}
-
-/// The two constants of a match, combined by `op`. `None` if `x` is constant too, which is for FoldConstant.
-fn combined_constant(b: &mut Builder, op: &str, found: &Match) -> Option<ExprId> {
-    let (x, constants) = found.operands.split_first()?;
-    if b.as_constant(*x).is_some() {
+/// The constants `a` and `b` of a match, combined by `op`. `None` if `x` is constant too, which is for FoldConstant.
+fn combined_constant(b: &mut Builder, call: &OpCall, op: &str, found: &Captures) -> Option<ExprId> {
+    let [x, first, second] = found.nodes(["x", "a", "b"]).ok()?;
+    if b.as_constant(x).is_some() {
         return None;
     }
-    let values: Option<Vec<_>> =
-        constants.iter().map(|&id| Some(b.as_constant(id)?.clone().into())).collect();
-    let value = ops::find(op)?.evaluate(&values?, &Attrs::default()).ok()?.value;
-    Some(b.derived_constant(value.tensor().ok()?.clone(), constants))
+    let operands = [b.as_constant(first)?.clone(), b.as_constant(second)?.clone()];
+    let combined = ops::find(op)?.evaluate(&operands.clone().map(Into::into), &Attrs::default()).ok()?.value;
+    let combined = combined.tensor().ok()?.clone();
+    if leaves_float_range(op, &operands, &combined) {
+        let message = format!(
+            "These two constants are combined, as in TVM, although {} cannot hold what they give. That changes the results.",
+            combined.dtype()
+        );
+        b.remark(Remark::miscompile(call.id, message));
+    }
+    Some(b.derived_constant(combined, &[first, second]))
 }
 
-fn distribute(b: &mut Builder, _: &OpCall, found: &Match) -> Result<Outcome> {
-    let Some(offset) = combined_constant(b, "multiply", found) else { return Ok(Outcome::Skip) };
-    let scaled = b.op("multiply", &[found.operands[0], found.operands[2]])?;
+/// Whether `result` has overflowed or vanished. Integers wrap alike in any order, so only floats matter.
+fn leaves_float_range(op: &str, operands: &[Tensor], result: &Tensor) -> bool {
+    let is_new = |test: fn(f64) -> bool| {
+        result.floats().any(test) && !operands.iter().any(|operand| operand.floats().any(test))
+    };
+    result.dtype().is_float()
+        && (is_new(f64::is_infinite) || op == "multiply" && is_new(|value| value == 0.0))
+}
+
+fn distribute(b: &mut Builder, call: &OpCall, found: &Captures) -> Result<Outcome> {
+    let Some(offset) = combined_constant(b, call, "multiply", found) else { return Ok(Outcome::Skip) };
+    let scaled = b.op("multiply", &found.nodes(["x", "b"])?)?;
     b.op("add", &[scaled, offset]).map(Outcome::Replace)
 }
 
-fn merge_constants(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Outcome> {
-    let Some(constant) = combined_constant(b, call.op.name, found) else { return Ok(Outcome::Skip) };
-    b.op(call.op, &[found.operands[0], constant]).map(Outcome::Replace)
+fn merge_constants(b: &mut Builder, call: &OpCall, found: &Captures) -> Result<Outcome> {
+    let Some(constant) = combined_constant(b, call, call.op.name, found) else { return Ok(Outcome::Skip) };
+    let [x] = found.nodes(["x"])?;
+    b.op(call.op, &[x, constant]).map(Outcome::Replace)
 }

@@ -1,123 +1,98 @@
 //! Factors `a x² + b x y + c y²` as `a (x + p y) (x + q y)`.
 
-use Shape::{Coefficient, Either, Product, Sum, Variable};
-
 use crate::diagnostic::Result;
 use crate::ir::{ExprId, OpCall};
-use crate::rewrite::Builder;
-use crate::rewrite::rules::{Match, Outcome, Rule, known_constant, missed};
+use crate::rewrite::pattern::Captures;
+use crate::rewrite::rules::{Outcome, Rule, known_constant, missed};
+use crate::rewrite::{Builder, Remark};
+use crate::tensor::DType;
 
-pub const FACTOR: Rule = Rule {
-    name: "factor binomial",
-    applied: "Factored a*x*x + b*x*y + c*y*y, which takes fewer multiplications.",
-    ops: &["add"],
-    find: |b, call| Terms::read(b, call).map(|terms| Match { inner: terms.calls, operands: Vec::new() }),
-    apply: factor,
-};
+/// The first term that fits decides which operand is `x`, and that shows in the factors.
+pub const FACTOR: Rule = Rule::new(
+    "factor binomial",
+    "xx = multiply(a @ const, multiply(x, x)) | multiply(x, multiply(a, x)) | multiply(x, x);
+     yy = multiply(c @ const, multiply(y, y)) | multiply(y, multiply(c, y)) | multiply(y, y);
+     xy = multiply(b @ const, multiply(x, y)) | multiply(x, multiply(b, y))
+        | multiply(y, multiply(b, x)) | multiply(x, y);
+     add(add(xy, xx), yy) | add(add(xy, yy), xx) | add(add(xx, yy), xy)",
+    factor,
+)
+.applied("Factored a*x*x + b*x*y + c*y*y, which takes fewer multiplications.");
 
-/// The form of an expression. A variable or coefficient is named by its slot in `Terms`.
-enum Shape {
-    Variable(usize),
-    Coefficient(usize),
-    Sum(&'static Shape, &'static Shape),
-    Product(&'static Shape, &'static Shape),
-    Either(&'static [Shape]),
+/// TVM makes a square of a binomial whose discriminant is below this.
+const NEARLY_SQUARE: f64 = 1e-4;
+
+/// One variable, and the coefficient of its square.
+#[derive(Clone, Copy)]
+struct Square {
+    of: ExprId,
+    times: f64,
 }
 
-const X: &Shape = &Variable(0);
-const Y: &Shape = &Variable(1);
-const A: &Shape = &Coefficient(2);
-const B: &Shape = &Coefficient(3);
-const C: &Shape = &Coefficient(4);
-const XX: &Shape = &Either(&[Product(A, &Product(X, X)), Product(X, &Product(A, X)), Product(X, X)]);
-const YY: &Shape = &Either(&[Product(C, &Product(Y, Y)), Product(Y, &Product(C, Y)), Product(Y, Y)]);
-const XY: &Shape = &Either(&[
-    Product(B, &Product(X, Y)),
-    Product(X, &Product(B, Y)),
-    Product(Y, &Product(B, X)),
-    Product(X, Y),
-]);
-const BINOMIAL: &Shape = &Either(&[Sum(&Sum(XY, XX), YY), Sum(&Sum(XY, YY), XX), Sum(&Sum(XX, YY), XY)]);
-
-#[derive(Default)]
-struct Terms {
-    slots: [Option<ExprId>; 5],
-    calls: Vec<OpCall>,
+struct Binomial {
+    /// Its variable stands alone in each factor, and its coefficient before both.
+    leading: Square,
+    trailing: Square,
+    mixed: f64,
 }
 
-impl Terms {
-    fn read(b: &Builder, call: &OpCall) -> Option<Terms> {
-        let mut terms = Terms::default();
-        terms.fits(b, BINOMIAL, call.id).then(|| {
-            terms.calls.retain(|inner| inner.id != call.id);
-            terms
-        })
+impl Binomial {
+    /// `None` unless each coefficient is one known number, or is left out and so 1.
+    fn read(b: &Builder, found: &Captures) -> Option<Binomial> {
+        let number = |name| match found.get(name) {
+            Some(id) => known_constant(b, id).filter(|value| value.len() == 1).map(|value| value.float(0)),
+            None => Some(1.0),
+        };
+        let square = |of, times| Some(Square { of: found.get(of)?, times: number(times)? });
+        let (x, y) = (square("x", "a")?, square("y", "c")?);
+        // A leading 1 saves a multiplication, and keeps whole roots whole.
+        let (leading, trailing) = if y.times == 1.0 && x.times > 1.0 { (y, x) } else { (x, y) };
+        Some(Binomial { leading, trailing, mixed: number("b")? })
     }
 
-    /// As in TVM, a part that fits keeps its bindings, even if others would let the rest fit too.
-    fn fits(&mut self, b: &Builder, shape: &Shape, id: ExprId) -> bool {
-        match *shape {
-            Coefficient(_) if b.as_constant(id).is_none() => false,
-            Variable(slot) | Coefficient(slot) => *self.slots[slot].get_or_insert(id) == id,
-            Either(shapes) => shapes.iter().any(|shape| self.fits(b, shape, id)),
-            Sum(left, right) => self.fits_call(b, b.call_of(id, "add"), left, right),
-            Product(left, right) => self.fits_call(b, b.call_of(id, "multiply"), left, right),
-        }
+    fn discriminant(&self) -> f64 {
+        self.mixed * self.mixed - 4.0 * self.leading.times * self.trailing.times
     }
 
-    fn fits_call(&mut self, b: &Builder, call: Option<OpCall>, left: &Shape, right: &Shape) -> bool {
-        let Some(call) = call else { return false };
-        let (slots, call_count) = (self.slots, self.calls.len());
-        for (first, second) in [(left, right), (right, left)] {
-            if self.fits(b, first, call.args[0]) && self.fits(b, second, call.args[1]) {
-                self.calls.push(call);
-                return true;
-            }
-            self.slots = slots;
-            self.calls.truncate(call_count);
-        }
-        false
+    /// `p` and `q`, if `dtype` can hold them.
+    fn roots(&self, dtype: DType) -> Option<[f64; 2]> {
+        let spread = libm::sqrt(self.discriminant());
+        let roots = [self.mixed + spread, self.mixed - spread].map(|sum| sum / (2.0 * self.leading.times));
+        roots
+            .iter()
+            .all(|root| root.is_finite() && (dtype.is_float() || root.fract() == 0.0))
+            .then_some(roots)
+    }
+
+    /// `x + root * y`
+    fn linear(&self, b: &mut Builder, dtype: DType, root: f64) -> Result<ExprId> {
+        let root = b.scalar(dtype, root)?;
+        let scaled = b.op("multiply", &[self.trailing.of, root])?;
+        b.op("add", &[self.leading.of, scaled])
     }
 }
 
-/// A missing coefficient is 1.
-fn coefficient(b: &Builder, slot: Option<ExprId>) -> Option<f64> {
-    slot.map_or(Some(1.0), |id| {
-        known_constant(b, id).filter(|value| value.len() == 1).map(|value| value.float(0))
-    })
-}
-
-/// The `p` and `q` of the factors, if they are real. Like TVM, it takes roots that are very close for one.
-fn roots(a: f64, b: f64, c: f64) -> Option<[f64; 2]> {
-    let discriminant = b * b - 4.0 * a * c;
-    let [p, q] = [1.0, -1.0].map(|sign| (b + sign * libm::sqrt(discriminant)) / (2.0 * a));
-    (p.is_finite() && q.is_finite()).then_some([p, if discriminant < 1e-4 { p } else { q }])
-}
-
-fn factor(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
-    let Some([Some(mut x), Some(mut y), coefficients @ ..]) = Terms::read(b, call).map(|terms| terms.slots)
-    else {
-        return Ok(Outcome::Skip);
-    };
-    let [Some(mut first), Some(middle), Some(mut last)] = coefficients.map(|slot| coefficient(b, slot))
-    else {
+fn factor(b: &mut Builder, call: &OpCall, found: &Captures) -> Result<Outcome> {
+    let dtype = b.tensor_type(call.id)?.dtype;
+    if !matches!(dtype, DType::Int32 | DType::Float32 | DType::Float64) {
+        return missed(format!("This {dtype} binomial stays: TVM factors only int32, float32 and float64."));
+    }
+    let Some(binomial) = Binomial::read(b, found) else {
         return missed("This binomial was not factored, because a coefficient is not one known number.");
     };
-    if last == 1.0 && first > 1.0 {
-        (x, y, first, last) = (y, x, last, first);
-    }
-    let dtype = b.tensor_type(call.id)?.dtype;
-    let fit = |roots: &[f64; 2]| dtype.is_float() || roots.iter().all(|root| root.fract() == 0.0);
-    let Some([p, q]) = roots(first, middle, last).filter(fit) else {
+    let Some([p, q]) = binomial.roots(dtype) else {
         return missed(format!("This binomial has no factors in {dtype}."));
     };
-    let mut linear = |root| {
-        let root = b.scalar(dtype, root)?;
-        let scaled = b.op("multiply", &[y, root])?;
-        b.op("add", &[x, scaled])
-    };
-    let left = linear(p)?;
-    let right = if p == q { left } else { linear(q)? };
-    let (scale, product) = (b.scalar(dtype, first)?, b.op("multiply", &[left, right])?);
+    let is_square = binomial.discriminant() < NEARLY_SQUARE;
+    if is_square && p != q {
+        let message = format!(
+            "The roots {} and {} of this binomial are taken for equal, as in TVM, which changes the results.",
+            p as f32, q as f32
+        );
+        b.remark(Remark::miscompile(call.id, message));
+    }
+    let first = binomial.linear(b, dtype, p)?;
+    let second = if is_square { first } else { binomial.linear(b, dtype, q)? };
+    let (scale, product) = (b.scalar(dtype, binomial.leading.times)?, b.op("multiply", &[first, second])?);
     b.op("multiply", &[scale, product]).map(Outcome::Replace)
 }

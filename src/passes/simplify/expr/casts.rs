@@ -1,55 +1,33 @@
 //! Rules about dtypes and their ranges.
 
-use std::iter::successors;
-
 use crate::diagnostic::Result;
-use crate::ir::OpCall;
-use crate::rewrite::rules::{Match, Outcome, Rule, alone, missed, produced_by};
+use crate::ir::{ExprId, OpCall};
+use crate::rewrite::pattern::Captures;
+use crate::rewrite::rules::{Outcome, Rule, known_constant, missed};
 use crate::rewrite::{Builder, Remark};
-use crate::tensor::DType;
+use crate::tensor::{DType, Tensor};
 
-/// Looking further back for a clip would take quadratic time on a long chain of casts.
-const MOST_CASTS_AFTER_CLIP: usize = 32;
+pub const SAME_DTYPE: Rule =
+    Rule::new("cast to same dtype", "cast(_)", |_, call, _| Ok(Outcome::Replace(call.args[0])))
+        .when(|b, call| b.ty(call.id).ok() == b.ty(call.args[0]).ok())
+        .applied("Dropped a cast to the dtype that the value already has.");
 
-pub const SAME_DTYPE: Rule = Rule {
-    name: "cast to same dtype",
-    applied: "Dropped a cast to the dtype that the value already has.",
-    ops: &["cast"],
-    find: |b, call| alone(b, call).filter(|_| b.ty(call.id).ok() == b.ty(call.args[0]).ok()),
-    apply: |_, call, _| Ok(Outcome::Replace(call.args[0])),
-};
+pub const TWO_CASTS: Rule = Rule::new("two casts", "cast(first @ cast(_))", merge_casts)
+    .applied("Merged two casts into one, because the first only widens.");
 
-pub const TWO_CASTS: Rule = Rule {
-    name: "two casts",
-    applied: "Merged two casts into one, because the first only widens.",
-    ops: &["cast"],
-    find: |b, call| produced_by(b, call.args[0], &["cast"]),
-    apply: merge_casts,
-};
+pub const CASTS_AFTER_CLIP: Rule =
+    Rule::new("casts after clip", "cast+(clip @ clip(_))", drop_casts_after_clip)
+        .applied("Dropped casts to dtypes that hold the whole range of the clip before them.");
 
-pub const CASTS_AFTER_CLIP: Rule = Rule {
-    name: "casts after clip",
-    applied: "Dropped casts to dtypes that hold the whole range of the clip before them.",
-    ops: &["cast"],
-    find: find_clip,
-    apply: drop_casts_after_clip,
-};
+pub const IDLE_CLIP: Rule = Rule::new("idle clip", "clip(_)", drop_idle_clip)
+    .applied("Dropped a clip to the whole range of its dtype.");
 
-pub const IDLE_CLIP: Rule = Rule {
-    name: "idle clip",
-    applied: "Dropped a clip to the whole range of its dtype.",
-    ops: &["clip"],
-    find: alone,
-    apply: drop_idle_clip,
-};
-
-pub const ORDER_OF_DEQUANTIZED: Rule = Rule {
-    name: "order of dequantized",
-    applied: "Dropped a qnn.dequantize, because only the order of its results matters.",
-    ops: &["argmax", "argmin", "argsort"],
-    find: |b, call| produced_by(b, call.args[0], &["qnn.dequantize"]),
-    apply: order_quantized,
-};
+pub const ORDER_OF_DEQUANTIZED: Rule = Rule::new(
+    "order of dequantized",
+    "[argmax, argmin, argsort](dequantize @ qnn.dequantize(x, scale, zero_point))",
+    order_quantized,
+)
+.applied("Dropped a qnn.dequantize, because only the order of its results matters.");
 
 /// TVM's idea of widening: no fewer bits, and no step back from float to unsigned to signed.
 fn counts_as_widening(from: DType, to: DType) -> bool {
@@ -73,15 +51,15 @@ fn keeps_values(from: DType, to: DType, range: (f64, f64)) -> bool {
     holds_range(to, range) && range.1.max(-range.0) <= largest_exact
 }
 
-fn note_lossy_cast(b: &mut Builder, cast: &OpCall, from: DType, to: DType) {
+fn note_lossy_cast(b: &mut Builder, cast: ExprId, from: DType, to: DType) {
     b.remark(Remark::miscompile(
-        cast.id,
+        cast,
         format!("This cast from {from} to {to} can change values, but is dropped, as in TVM."),
     ));
 }
 
-fn merge_casts(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Outcome> {
-    let first = &found.inner[0];
+fn merge_casts(b: &mut Builder, call: &OpCall, found: &Captures) -> Result<Outcome> {
+    let first = found.call(b, "first")?;
     let [from, through, to] = [first.args[0], first.id, call.id].map(|id| b.tensor_type(id));
     let (from, through) = (from?.dtype, through?.dtype);
     if !counts_as_widening(from, through) {
@@ -90,32 +68,21 @@ fn merge_casts(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Outcome>
         ));
     }
     if !keeps_values(from, through, from.finite_range()) {
-        note_lossy_cast(b, first, from, through);
+        note_lossy_cast(b, first.id, from, through);
     }
     b.cast(first.args[0], to?.dtype).map(Outcome::Replace)
-}
-
-/// The inner calls are the earlier casts, last first, and then the clip.
-fn find_clip(b: &Builder, call: &OpCall) -> Option<Match> {
-    let producer = |cast: &OpCall| if cast.op == "cast" { b.op_call(cast.args[0]) } else { None };
-    let inner: Vec<_> = successors(producer(call), producer).take(MOST_CASTS_AFTER_CLIP).collect();
-    (inner.last()?.op == "clip").then_some(Match { inner, operands: Vec::new() })
 }
 
 fn clip_range(clip: &OpCall) -> (f64, f64) {
     (clip.attrs.float("a_min"), clip.attrs.float("a_max"))
 }
 
-fn drop_casts_after_clip(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Outcome> {
-    let Some((clip, earlier)) = found.inner.split_last() else { return Ok(Outcome::Skip) };
+fn drop_casts_after_clip(b: &mut Builder, call: &OpCall, found: &Captures) -> Result<Outcome> {
+    let clip = found.call(b, "clip")?;
     let (source, target, range) =
-        (b.tensor_type(clip.id)?.dtype, b.tensor_type(call.id)?.dtype, clip_range(clip));
-    let casts: Vec<_> = earlier
-        .iter()
-        .rev()
-        .chain([call])
-        .filter_map(|cast| Some((cast, cast.attrs.dtype("dtype")?)))
-        .collect();
+        (b.tensor_type(clip.id)?.dtype, b.tensor_type(call.id)?.dtype, clip_range(&clip));
+    let casts = found.inner_calls().filter(|&id| id != clip.id).chain([call.id]);
+    let casts: Vec<_> = casts.map(|cast| Ok((cast, b.tensor_type(cast)?.dtype))).collect::<Result<_>>()?;
     let mut kept: Vec<_> =
         casts.iter().map(|&(_, dtype)| dtype).filter(|&dtype| !holds_range(dtype, range)).collect();
     if *kept.last().unwrap_or(&source) != target {
@@ -132,26 +99,39 @@ fn drop_casts_after_clip(b: &mut Builder, call: &OpCall, found: &Match) -> Resul
     kept.into_iter().try_fold(clip.id, |value, dtype| b.cast(value, dtype)).map(Outcome::Replace)
 }
 
-fn drop_idle_clip(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
-    let ((low, high), (least, greatest)) = (clip_range(call), b.tensor_type(call.id)?.dtype.finite_range());
+fn drop_idle_clip(b: &mut Builder, call: &OpCall, _: &Captures) -> Result<Outcome> {
+    let dtype = b.tensor_type(call.id)?.dtype;
+    let ((low, high), (least, greatest)) = (clip_range(call), dtype.finite_range());
     if !(low <= least && greatest <= high) {
         return Ok(Outcome::Skip);
     }
-    match b.op_call(call.args[0]).map(|producer| producer.op.name) {
-        Some(op @ ("qnn.requantize" | "qnn.add")) => missed(format!(
+    if let Some(op @ ("qnn.requantize" | "qnn.add")) =
+        b.op_call(call.args[0]).map(|producer| producer.op.name)
+    {
+        return missed(format!(
             "This clip does nothing, but TVM keeps it after {op}, where the patterns of back ends expect it."
-        )),
-        _ => Ok(Outcome::Replace(call.args[0])),
+        ));
     }
+    if dtype.is_float() && Tensor::from_floats(dtype, &[2], &[low, high])?.floats().any(f64::is_finite) {
+        let message =
+            "This clip makes infinities finite, but is dropped, as in TVM, which can change the results.";
+        b.remark(Remark::miscompile(call.id, message));
+    }
+    Ok(Outcome::Replace(call.args[0]))
 }
 
-fn order_quantized(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Outcome> {
-    let args = &found.inner[0].args;
-    if args[1..].iter().any(|&parameter| {
-        b.tensor_type(parameter).is_ok_and(|ty| ty.shape.iter().any(|&dim| dim != 1.into()))
-    }) {
-        let message = "Channels with different scales can change places when dequantized, but that is dropped, as in TVM.";
-        b.remark(Remark::miscompile(found.inner[0].id, message));
-    }
-    b.call(call.op, &args[..1], call.attrs.clone()).map(Outcome::Replace)
+fn order_quantized(b: &mut Builder, call: &OpCall, found: &Captures) -> Result<Outcome> {
+    let [dequantize, x, scale, zero_point] = found.nodes(["dequantize", "x", "scale", "zero_point"])?;
+    let is_per_channel = |id| b.tensor_type(id).is_ok_and(|ty| ty.shape.iter().any(|&dim| dim != 1.into()));
+    let hazard = if is_per_channel(scale) || is_per_channel(zero_point) {
+        Some(
+            "Channels with different scales can change places when dequantized, but that is dropped, as in TVM.",
+        )
+    } else if known_constant(b, scale).is_some_and(|scale| scale.floats().any(|value| value <= 0.0)) {
+        Some("A scale that is not positive changes the order of the values, but it is dropped, as in TVM.")
+    } else {
+        None
+    };
+    b.remarks.extend(hazard.map(|message| Remark::miscompile(dequantize, message)));
+    b.call(call.op, &[x], call.attrs.clone()).map(Outcome::Replace)
 }

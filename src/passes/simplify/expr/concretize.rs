@@ -3,31 +3,26 @@
 use crate::diagnostic::Result;
 use crate::ir::{Attrs, OpCall, attrs};
 use crate::rewrite::Builder;
-use crate::rewrite::rules::{Match, Outcome, Rule, alone, missed};
+use crate::rewrite::pattern::Captures;
+use crate::rewrite::rules::{Outcome, Rule, missed};
 use crate::tensor::{DType, Tensor};
 
-pub const SHAPE_LIKE: Rule = Rule {
-    name: "concretize shape",
-    applied: "Wrote out the shape that this call took from another tensor.",
-    ops: &["zeros_like", "ones_like", "full_like", "reshape_like", "collapse_sum_like", "broadcast_to_like"],
-    find: alone,
-    apply: shape_like,
-};
+pub const SHAPE_LIKE: Rule = Rule::new(
+    "concretize shape",
+    "[zeros_like, ones_like, full_like, reshape_like, collapse_sum_like, broadcast_to_like](..)",
+    shape_like,
+)
+.applied("Wrote out the shape that this call took from another tensor.");
 
-pub const CAST_LIKE: Rule = Rule {
-    name: "concretize dtype",
-    applied: "Wrote out the dtype that cast_like took from another tensor.",
-    ops: &["cast_like"],
-    find: alone,
-    apply: |b, call, _| Ok(Outcome::Replace(b.cast(call.args[0], b.tensor_type(call.id)?.dtype)?)),
-};
+pub const CAST_LIKE: Rule = Rule::new("concretize dtype", "cast_like(..)", cast_like)
+    .applied("Wrote out the dtype that cast_like took from another tensor.");
 
 /// The attributes of a `reshape` to exactly `shape`.
 pub fn reshape_attrs(shape: Vec<i64>) -> Attrs {
     attrs![allowzero = shape.contains(&0), newshape = shape]
 }
 
-fn shape_like(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
+fn shape_like(b: &mut Builder, call: &OpCall, _: &Captures) -> Result<Outcome> {
     let ty = b.tensor_type(call.id)?;
     let Some(shape) = ty.known_shape() else {
         return missed(format!("{} stays, because {ty} has a size that is known only at run time.", call.op));
@@ -45,4 +40,8 @@ fn shape_like(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
         }
     };
     replacement.map(Outcome::Replace)
+}
+
+fn cast_like(b: &mut Builder, call: &OpCall, _: &Captures) -> Result<Outcome> {
+    b.cast(call.args[0], b.tensor_type(call.id)?.dtype).map(Outcome::Replace)
 }

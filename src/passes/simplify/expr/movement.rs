@@ -6,39 +6,31 @@ use crate::ir::{ExprId, OpCall, attrs};
 use crate::ops::Layout;
 use crate::ops::tensor::permutation;
 use crate::rewrite::Builder;
-use crate::rewrite::rules::{Match, Outcome, Rule, alone, missed, produced_by};
+use crate::rewrite::pattern::Captures;
+use crate::rewrite::rules::{Outcome, Rule, missed};
 
-const RESHAPES: &[&str] = &["reshape", "contrib_reverse_reshape"];
-const TRANSPOSES: &[&str] = &["transpose", "layout_transform"];
+pub const TWO_RESHAPES: Rule = Rule::new(
+    "two reshapes",
+    "[reshape, contrib_reverse_reshape]([reshape, contrib_reverse_reshape](x))",
+    merge_reshapes,
+)
+.applied("Merged two reshapes into one.");
 
-pub const TWO_RESHAPES: Rule = Rule {
-    name: "two reshapes",
-    applied: "Merged two reshapes into one.",
-    ops: RESHAPES,
-    find: |b, call| produced_by(b, call.args[0], RESHAPES),
-    apply: merge_reshapes,
-};
+pub const TWO_TRANSPOSES: Rule = Rule::new(
+    "two transposes",
+    "[transpose, layout_transform](first @ [transpose, layout_transform](x))",
+    merge_transposes,
+)
+.applied("Merged two rearrangements of the axes into one.");
 
-pub const TWO_TRANSPOSES: Rule = Rule {
-    name: "two transposes",
-    applied: "Merged two rearrangements of the axes into one.",
-    ops: TRANSPOSES,
-    find: |b, call| produced_by(b, call.args[0], TRANSPOSES),
-    apply: merge_transposes,
-};
+pub const IDLE_TRANSPOSE: Rule =
+    Rule::new("idle transpose", "[transpose, layout_transform](_)", drop_idle_transpose)
+        .applied("Dropped a rearrangement that leaves every axis in place.");
 
-pub const IDLE_TRANSPOSE: Rule = Rule {
-    name: "idle transpose",
-    applied: "Dropped a rearrangement that leaves every axis in place.",
-    ops: TRANSPOSES,
-    find: alone,
-    apply: drop_idle_transpose,
-};
-
-fn merge_reshapes(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Outcome> {
+fn merge_reshapes(b: &mut Builder, call: &OpCall, found: &Captures) -> Result<Outcome> {
     let ty = b.tensor_type(call.id)?;
     match ty.known_shape() {
-        Some(shape) => b.call("reshape", &found.inner[0].args, reshape_attrs(shape)).map(Outcome::Replace),
+        Some(shape) => b.call("reshape", &found.nodes(["x"])?, reshape_attrs(shape)).map(Outcome::Replace),
         None => missed(format!(
             "The two reshapes were not merged, because {ty} has a size that is known only at run time."
         )),
@@ -81,9 +73,9 @@ fn repack(b: &mut Builder, data: ExprId, from: &Layout, to: &Layout) -> Result<E
     b.call("layout_transform", &[data], attrs![src_layout = from.to_string(), dst_layout = to.to_string()])
 }
 
-fn merge_transposes(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Outcome> {
-    let data = found.inner[0].args[0];
-    let merged = match (movement(b, &found.inner[0])?, movement(b, call)?) {
+fn merge_transposes(b: &mut Builder, call: &OpCall, found: &Captures) -> Result<Outcome> {
+    let [data] = found.nodes(["x"])?;
+    let merged = match (movement(b, &found.call(b, "first")?)?, movement(b, call)?) {
         (Permute(first), Permute(second)) => {
             b.call("transpose", &[data], attrs![axes = permuted(&first, &second)])
         }
@@ -105,7 +97,7 @@ fn merge_transposes(b: &mut Builder, call: &OpCall, found: &Match) -> Result<Out
     merged.map(Outcome::Replace)
 }
 
-fn drop_idle_transpose(b: &mut Builder, call: &OpCall, _: &Match) -> Result<Outcome> {
+fn drop_idle_transpose(b: &mut Builder, call: &OpCall, _: &Captures) -> Result<Outcome> {
     Ok(match movement(b, call)? {
         Permute(axes) if axes.is_sorted() => Outcome::Replace(call.args[0]),
         _ => Outcome::Skip,

@@ -2,13 +2,14 @@
 
 use rustc_hash::FxHashMap;
 
-use super::library::{self, Builtin, Make};
+use super::library;
 use super::syntax::{Form, Function, Statement, Term};
-use super::value::{LIST_ITEMS, Value};
+use super::value::{Builtin, LIST_ITEMS, Make, Value};
 use crate::diagnostic::{Result, bail, ensure, error, suggestion};
 use crate::ir::AttrValue;
 use crate::limits;
-use crate::rewrite::pattern::{Part, PartId, Parts, Pattern};
+use crate::ops;
+use crate::rewrite::pattern::part::{Part, PartId, Parts, Pattern};
 
 /// The root is what the text returns; or else the variable `pattern`, unless a bare pattern follows it; or
 /// else the last pattern that it names; or else the result of its last function that needs no arguments.
@@ -30,7 +31,7 @@ pub fn pattern<'a>(statements: &'a [Statement<'a>]) -> Result<Pattern> {
             bail!("there is no pattern here; write one, such as `is_op(\"nn.relu\")(wildcard())`")
         }
     };
-    Ok(Pattern { root: root.pattern()?, parts: reader.parts })
+    Ok(Pattern { root: root.pattern()?, parts: reader.parts, names: Vec::new() })
 }
 
 type Argument<'a> = (Option<&'a str>, Value<'a>);
@@ -291,7 +292,7 @@ impl<'a> Reader<'a> {
             ("*", _) => "multiply",
             _ => "divide",
         };
-        let callee = self.parts.add(Part::Op(op))?;
+        let callee = self.parts.add(Part::Op(ops::get(op)?))?;
         self.add(Part::Call { callee, args: Some(vec![left.pattern()?, right.pattern()?]) })
     }
 

@@ -1,6 +1,5 @@
 //! Python's tokens.
 
-use super::place;
 use crate::diagnostic::{Result, Span, ensure, error};
 use crate::rewrite::python_string;
 
@@ -62,6 +61,10 @@ pub fn tokens(source: &str) -> Result<Vec<Token<'_>>> {
     let at = place(source.trim_end().len());
     tokens.extend([Kind::Break, Kind::End].map(|kind| Token { kind, at, indent: 0 }));
     Ok(tokens)
+}
+
+fn place(offset: usize) -> Span {
+    Span::new(offset, offset)
 }
 
 /// Skips the indentation and the prompt of an interactive session.

@@ -1,25 +1,11 @@
 //! The names that `tvm.relay.dataflow_pattern` gives, and the few from `relay` that go into patterns.
 
-use super::value::{LIST_ITEMS, Value};
+use super::value::{Builtin, LIST_ITEMS, Make, Value};
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{AttrValue, Type};
 use crate::ops;
-use crate::rewrite::pattern::{Condition, Part, PartId, Parts};
+use crate::rewrite::pattern::part::{Condition, Part, PartId, Parts};
 use crate::tensor::{DType, Tensor};
-
-pub struct Builtin {
-    pub name: &'static str,
-    /// TVM's names. One that ends in `?` may be left out, and is then `None`.
-    pub params: &'static [&'static str],
-    pub make: Make,
-}
-
-pub enum Make {
-    Part(fn(&mut Parts, &[Value]) -> Result<Part>),
-    Value(fn(&[Value]) -> Result<Value<'static>>),
-    /// `optional` calls its argument, which the library cannot do.
-    Optional,
-}
 
 const fn part(
     name: &'static str,
@@ -37,14 +23,14 @@ const fn value(
     Builtin { name, params, make: Make::Value(make) }
 }
 
-pub static FUNCTIONS: &[Builtin] = &[
+pub(super) static FUNCTIONS: &[Builtin] = &[
     part("wildcard", &[], |_, _| Ok(Part::Wildcard)),
     part("WildcardPattern", &[], |_, _| Ok(Part::Wildcard)),
     part("is_constant", &[], |_, _| Ok(Part::Constant)),
     part("ConstantPattern", &[], |_, _| Ok(Part::Constant)),
     part("is_var", &["name?"], variable),
     part("VarPattern", &["name_hint?"], variable),
-    part("is_op", &["op_name"], |_, args| Ok(Part::Op(ops::get(args[0].str()?)?.name))),
+    part("is_op", &["op_name"], |_, args| Ok(Part::Op(ops::get(args[0].str()?)?))),
     part("is_expr", &["expr"], expression),
     part("ExprPattern", &["expr"], expression),
     part("is_tuple", &["fields"], tuple),
@@ -75,7 +61,7 @@ pub static FUNCTIONS: &[Builtin] = &[
     part("dominates", &["parent", "path", "child"], dominates),
     part("DominatorPattern", &["parent", "path", "child"], dominates),
     value("const", &["value", "dtype?"], scalar),
-    value("get", &["op_name"], |args| Ok(Value::Op(ops::get(args[0].str()?)?.name))),
+    value("get", &["op_name"], |args| Ok(Value::Op(ops::get(args[0].str()?)?))),
     value("TensorType", &["shape", "dtype?"], |args| {
         let dtype = if args[1].is_none() { DType::Float32 } else { args[1].dtype()? };
         Ok(Value::Type(Type::tensor(dtype, args[0].shape()?)))
@@ -92,7 +78,7 @@ pub static FUNCTIONS: &[Builtin] = &[
 ];
 
 /// The pattern before the dot is the first argument.
-pub static METHODS: &[Builtin] = &[
+pub(super) static METHODS: &[Builtin] = &[
     part("has_attr", &["self", "attrs"], |parts, args| has_attr(parts, &args[0], &args[1])),
     part("has_type", &["self", "ttype"], |parts, args| has_type(parts, &args[0], &args[1])),
     part("has_dtype", &["self", "dtype"], |parts, args| has_dtype(parts, &args[0], &args[1])),
@@ -108,7 +94,7 @@ pub static METHODS: &[Builtin] = &[
 ];
 
 /// A function, or a value of `TOpPattern` as `OpPattern.ELEMWISE` or TVM's tests' `K_ELEMWISE` name it.
-pub fn global(name: &str) -> Option<Value<'static>> {
+pub(super) fn global(name: &str) -> Option<Value<'static>> {
     let kind = match name.strip_prefix("K_").unwrap_or(name) {
         "ELEMWISE" => 0,
         "BROADCAST" => 1,

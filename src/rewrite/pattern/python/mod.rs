@@ -8,18 +8,21 @@ mod parser;
 mod syntax;
 mod value;
 
-use super::Pattern;
-use crate::diagnostic::{Diagnostic, Result, Span, ensure};
+use super::part::Pattern;
+use crate::diagnostic::{Diagnostic, Result, ensure};
 use crate::limits;
 
-pub fn read(source: &str) -> Result<Pattern> {
-    ensure!(
-        source.len() <= limits::PATTERN_BYTES,
-        "the pattern is longer than {} bytes",
-        limits::PATTERN_BYTES
-    );
-    let pattern = lexer::tokens(source).and_then(|tokens| build::pattern(&parser::statements(&tokens)?));
-    pattern.map_err(|cause| in_words(cause, source))
+impl Pattern {
+    /// Reads `tvm.relay.dataflow_pattern` Python. An error names a line and a column of `source`.
+    pub fn parse(source: &str) -> Result<Pattern> {
+        ensure!(
+            source.len() <= limits::PATTERN_BYTES,
+            "the pattern is longer than {} bytes",
+            limits::PATTERN_BYTES
+        );
+        let pattern = lexer::tokens(source).and_then(|tokens| build::pattern(&parser::statements(&tokens)?));
+        pattern.map_err(|cause| in_words(cause, source))
+    }
 }
 
 /// Moves the place into the message, since a span would be taken for a place in the Relay text.
@@ -29,8 +32,4 @@ fn in_words(cause: Diagnostic, source: &str) -> Diagnostic {
     let line = before.matches('\n').count() + 1;
     let column = before.rsplit('\n').next().map_or(0, |line| line.chars().count()) + 1;
     Diagnostic::error(cause.message).about(format_args!("line {line}, column {column}"))
-}
-
-fn place(offset: usize) -> Span {
-    Span::new(offset, offset)
 }

@@ -2,25 +2,24 @@
 
 use std::rc::Rc;
 
-use super::library::Builtin;
 use super::syntax::Function;
 use crate::diagnostic::{Diagnostic, Result, ensure, error};
-use crate::ir::{AttrValue, Attrs, Dim, Type};
-use crate::rewrite::pattern::PartId;
+use crate::ir::{AttrValue, Attrs, Dim, Op, Type};
+use crate::rewrite::pattern::part::{Part, PartId, Parts};
 use crate::tensor::{DType, Tensor};
 
 /// Items of one list, at any depth. It also bounds how deep lists nest.
 pub const LIST_ITEMS: usize = 500;
 
 #[derive(Clone)]
-pub enum Value<'a> {
+pub(super) enum Value<'a> {
     /// `None`, a truth value, a number or a string.
     Plain(AttrValue),
     List(Rc<[Value<'a>]>),
     Dict(Attrs),
     Pattern(PartId),
     /// `relay.op.get("add")`
-    Op(&'static str),
+    Op(Op),
     /// `relay.const(0)`
     Scalar(Tensor),
     Type(Type),
@@ -32,6 +31,21 @@ pub enum Value<'a> {
     Builtin(&'static Builtin, Option<PartId>),
     /// A prefix such as `tvm.relay`, which means nothing by itself.
     Module(&'a str),
+}
+
+/// A function or method of the library.
+pub(super) struct Builtin {
+    pub name: &'static str,
+    /// TVM's names. One that ends in `?` may be left out, and is then `None`.
+    pub params: &'static [&'static str],
+    pub make: Make,
+}
+
+pub(super) enum Make {
+    Part(fn(&mut Parts, &[Value]) -> Result<Part>),
+    Value(fn(&[Value]) -> Result<Value<'static>>),
+    /// `optional` calls its argument, which the library cannot do.
+    Optional,
 }
 
 impl<'a> Value<'a> {
