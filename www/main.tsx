@@ -2,10 +2,11 @@
 import { render } from "preact";
 import { App } from "./shell/App";
 import { restoreTheme } from "./shell/theme";
-import { openFirstDocument } from "./state/document";
+import { keepEdits } from "./state/document";
 import { openFiles } from "./state/files";
 import { run } from "./state/jobs";
 import { listenForKeys } from "./state/keys";
+import { startNavigation } from "./state/navigation";
 import { followBuilds, workspace } from "./state/page";
 
 function acceptDroppedFiles() {
@@ -29,4 +30,5 @@ followBuilds();
 acceptDroppedFiles();
 listenForKeys(document.documentElement, workspace, () => void run());
 render(<App />, document.body);
-void openFirstDocument();
+keepEdits();
+void startNavigation();

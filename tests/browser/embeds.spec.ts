@@ -1,6 +1,7 @@
+import { readFile } from "node:fs/promises";
 import { startHost } from "./support/host";
 import { expect, Playground, sabotageWorker, test, whenCompiling } from "./support/playground";
-import { SCALED } from "./support/programs";
+import { chain, SCALED } from "./support/programs";
 
 const article = (script: string, ...embeds: string[]) =>
   `<!doctype html><title>Notes</title><script type="module" src="${script}"></script>${embeds.join("")}`;
@@ -61,4 +62,57 @@ test("the guide's embeds do what it says", async ({ playground, page }) => {
   await embeds.nth(2).scrollIntoViewIfNeeded();
   await embeds.nth(2).getByRole("button", { name: "Run" }).click();
   await expect(embeds.nth(2).getByRole("cell")).toHaveText("8");
+});
+
+test("in the copied iframe, the result of Run is in sight", async ({ playground, page, host }) => {
+  await playground.load(chain(40).replace("copy(%40)", "zeros_like(%40)"));
+  await playground.choose("More ways to export", "Copy as iframe");
+  await expect(playground.notices).toContainText("iframe copied");
+  host.pages.set("sight.html", `<!doctype html><title>Notes</title>${await playground.clipboard()}`);
+  await page.goto(`${host.url}sight.html`);
+  const frame = page.frameLocator("iframe");
+  await expect(frame.getByRole("region", { name: "Rewritten IR" })).toContainText("maximum");
+  for (const width of [1280, 390]) {
+    await page.setViewportSize({ width, height: 800 });
+    await frame.getByRole("button", { name: "Run" }).click();
+    await expect(frame.getByRole("cell").first()).toBeInViewport({ ratio: 1 });
+    await expect(frame.getByRole("textbox")).toBeInViewport();
+  }
+});
+
+test("an embed has its own keys, and the host page hears none of them", async ({ page, host }) => {
+  const listener = `<script>
+    for (const type of ["keydown", "keypress", "keyup"]) document.addEventListener(type, () => (document.title = "heard"));
+  </script>`;
+  host.pages.set("keys.html", article("embed.js", embed("def @main() { divide(84, 2) }"), listener));
+  await page.goto(`${host.url}keys.html`);
+  const playground = new Playground(page);
+  await expect(playground.ir).toContainText("42");
+  await playground.typeAtTop("// ");
+  await expect(playground.source).toContainText("// def @main");
+  for (let press = 0; press < 3; press++) await page.keyboard.press("ControlOrMeta+Z");
+  await page.keyboard.press("ControlOrMeta+Enter");
+  await expect(page.getByRole("cell")).toHaveText("42");
+  await expect(page.getByRole("list", { name: "Passes" })).toContainText("FoldConstant");
+  await expect(page).toHaveTitle("Notes");
+});
+
+test("an embed works under the content security policy that the manual gives", async ({ page }) => {
+  const manual = await readFile("docs/embedding.md", "utf8");
+  const site = await startHost({ "Access-Control-Allow-Origin": "*" });
+  const policy = /Content-Security-Policy: ([^`]*)/.exec(manual)?.[1] ?? "";
+  expect(policy).toContain("default-src 'none'");
+  const notes = await startHost({
+    "Content-Security-Policy": policy.replaceAll("SITE", new URL(site.url).origin).replace(/\s+/g, " "),
+  });
+  const violations: string[] = [];
+  page.on("console", (message) => /Content.Security/.test(message.text()) && violations.push(message.text()));
+  notes.pages.set("strict.html", article(`${site.url}embed.js`, embed("def @main() { add(20, 22) }")));
+  await page.goto(`${notes.url}strict.html`);
+  await page.getByRole("button", { name: "Run" }).click();
+  await expect(page.getByRole("cell")).toHaveText("42");
+  await expect(page.locator(".cm-editor")).toHaveCSS("display", "flex");
+  expect(violations).toEqual([]);
+  site.close();
+  notes.close();
 });

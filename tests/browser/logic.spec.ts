@@ -5,9 +5,10 @@ import { diffLines } from "../../www/diff/diff";
 import { splitPasses } from "../../www/embed/passes";
 import { fenced, pythonBlock } from "../../www/report/literals";
 import { readView } from "../../www/state/view";
-import { buildTensor, parseValues, spellValues } from "../../www/tensors/build";
+import { buildTensor } from "../../www/tensors/build";
 import { numberAt } from "../../www/tensors/elements";
 import { summarize } from "../../www/tensors/summary";
+import { parseValues, spellValues } from "../../www/tensors/values";
 
 const slot = (dtype: string, shape: (number | null)[]) => ({
   name: "x",

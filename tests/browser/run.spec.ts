@@ -38,8 +38,8 @@ test("loads .npy, .safetensors and its own .npz, and names both types of a misfi
   await expect(playground.notices).toContainText("outputs.npz");
   expect(await playground.run()).toEqual([9, 18, 27, 36]);
 
-  await playground.drop(file("inputs.safetensors", safetensors("x", [0, 0, 1, 1])));
-  await expect(playground.notices).toContainText("Loaded 1 tensor");
+  await playground.drop(file("inputs.safetensors", safetensors({ x: [0, 0, 1, 1] })));
+  await expect(playground.notices).toContainText("Loaded x from inputs.safetensors");
   expect(await playground.run()).toEqual([0, 0, 3, 3]);
 });
 
@@ -89,8 +89,8 @@ test("gives a TorchScript graph its state dict", async ({ playground }) => {
   await expect(playground.results).toContainText("Stand-in constants");
   await playground.drop(file("x.npy", npy([1, 2, 3])));
   await expect(playground.notices).toContainText("Loaded x");
-  await playground.drop(file("state.safetensors", safetensors("gain", [2, 2, 10])));
-  await expect(playground.notices).toContainText("Loaded 1 tensor");
+  await playground.drop(file("state.safetensors", safetensors({ gain: [2, 2, 10] })));
+  await expect(playground.notices).toContainText("Loaded gain");
   expect(await playground.run()).toEqual([2, 4, 30]);
 });
 

@@ -1,4 +1,4 @@
-import { useEffect, useMemo } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { CodeView } from "../code/CodeView";
 import { withoutTypeComments } from "../code/tokens";
 import { Editor } from "../editor/Editor";
@@ -6,7 +6,10 @@ import { Callout, JobView } from "../results/JobView";
 import { OutcomeView } from "../results/OutcomeView";
 import { notesByLine } from "../stages/notes";
 import { Job } from "../state/job";
+import { listenForKeys } from "../state/keys";
+import { pinProject } from "../state/pin";
 import { stageName } from "../state/stages";
+import { EMPTY_WORK, workOf } from "../state/work";
 import type { Workspace } from "../state/workspace";
 import { classes } from "../ui/classes";
 import { Icon } from "../ui/Icon";
@@ -21,25 +24,25 @@ export type Content = { link: string } | { source: string; passes: string };
 const PLAYGROUND = new URL(/* @vite-ignore */ "..", import.meta.url).href;
 
 async function load(workspace: Workspace, content: Content) {
-  if ("link" in content) {
-    const { view: _, ...project } = await workspace.call("decodeLink", content.link);
-    workspace.replace(project);
-  } else {
-    workspace.update({ source: content.source });
-    workspace.update({
-      passes: await Promise.all(splitPasses(content.passes).map((pass) => workspace.call("parsePass", pass))),
-    });
-  }
+  if ("link" in content) return workspace.replace(workOf(await workspace.call("decodeLink", content.link)));
+  workspace.replace({ ...EMPTY_WORK, source: content.source });
+  const passes = await Promise.all(
+    splitPasses(content.passes).map((pass) => workspace.call("parsePass", pass)),
+  );
+  // The reader may have typed by now. Undo must not take the passes away.
+  workspace.replace({ ...workspace.project.peek(), passes });
 }
 
 async function linkOf(workspace: Workspace) {
-  const project = workspace.project.peek();
-  const setup = await workspace.ask("pinnedSetup", []).catch(() => project.setup);
-  return `${PLAYGROUND}#${await workspace.call("encodeLink", { ...project, setup, view: null })}`;
+  const [, project] = await pinProject(workspace);
+  return `${PLAYGROUND}#${await workspace.call("encodeLink", { ...project, view: null })}`;
 }
 
+/** The host page must not take what is typed here for its own shortcuts, as Sphinx does with `/`. */
+const keepFromHost = (event: Event) => event.stopPropagation();
+
 export function Embed({ workspace, content }: { workspace: Workspace; content: Content }) {
-  const { source, passes, backend } = workspace.project.value;
+  const { source, passes } = workspace.project.value;
   const [build, halted] = [workspace.build.value, workspace.halted.value];
   const loading = useAsync(() => load(workspace, content), []);
   const catalog = useAsync(() => workspace.call("catalog"), []).value;
@@ -48,18 +51,26 @@ export function Embed({ workspace, content }: { workspace: Workspace; content: C
   useEffect(() => () => job.reset(), []);
 
   const run = () =>
-    job.start(async (control) =>
-      workspace.ask("run", [(await workspace.ready()).stages.length - 1, backend, []], control),
-    );
+    job.start(async (control) => {
+      const { stages } = await workspace.ready();
+      return workspace.ask("run", [stages.length - 1, workspace.project.peek().backend, []], control);
+    });
+  const root = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    if (root.current) listenForKeys(root.current, workspace, run);
+  }, []);
   const problems = [...(build?.diagnostics ?? []), ...(build?.failure?.diagnostics ?? [])].filter(
     ({ severity }) => severity !== "note",
   );
+  const warnings =
+    build?.stages.flatMap(({ remarks }) => remarks.filter(({ kind }) => kind === "warning")) ?? [];
   const fixes = new Map(
     build?.stages.flatMap(({ remarks }) => remarks.flatMap(({ fix }) => (fix ? [[fix.label, fix]] : []))),
   );
   const failure = loading.error ?? halted;
   return (
-    <div class="embed">
+    // biome-ignore lint/a11y/noStaticElementInteractions: it only stops keys
+    <div ref={root} class="embed" onKeyDown={keepFromHost} onKeyPress={keepFromHost} onKeyUp={keepFromHost}>
       <header class="row">
         <ol class="row" aria-label="Passes">
           {build?.stages.slice(1).map((stage, index) => (
@@ -74,36 +85,36 @@ export function Embed({ workspace, content }: { workspace: Workspace; content: C
         <a class="button quiet" href={link ?? PLAYGROUND} target="_blank" rel="noreferrer">
           Open in playground <Icon name="external" />
         </a>
-        <button type="button" class="primary" onClick={run}>
+        <button type="button" class="primary" title="Ctrl+Enter" onClick={run}>
           <Icon name="play" />
           Run
         </button>
       </header>
       <div class="sides">
         <Editor
-          key={loading.pending}
+          readOnly={"link" in content && loading.pending}
           text={source}
           diagnostics={build?.diagnostics}
           operators={catalog?.operators ?? []}
-          onChange={(text) => workspace.update({ source: text })}
+          onChange={(source, _, isTyping) => workspace.update({ source }, isTyping ? "source" : undefined)}
           onHover={(position) => workspace.ask("hover", [position]).catch(() => undefined)}
         />
         <LastStage workspace={workspace} />
       </div>
       <section class="stack" aria-label="Results" tabIndex={0}>
         {failure && <Callout tone="error">{failure}</Callout>}
+        <JobView job={job}>
+          {(outcome, wasCancelled) => <OutcomeView {...{ outcome, wasCancelled }} />}
+        </JobView>
         {source && (
           <Messages
             label="Diagnostics"
-            messages={problems.map((item) => ({ ...item, kind: item.severity }))}
+            messages={[...problems.map((item) => ({ ...item, kind: item.severity })), ...warnings]}
           />
         )}
         {[...fixes.values()].map(({ label, passes }) => (
           <FixButton key={label} label={label} onApply={() => workspace.update({ passes })} />
         ))}
-        <JobView job={job}>
-          {(outcome, wasCancelled) => <OutcomeView {...{ outcome, wasCancelled }} />}
-        </JobView>
       </section>
     </div>
   );

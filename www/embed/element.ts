@@ -10,7 +10,9 @@ function dedent(text: string): string {
   return lines.map((line) => line.slice(common)).join("\n");
 }
 
-const PLACEHOLDER_STYLE = ":host { display: block; font-family: monospace; white-space: pre-wrap }";
+/** A content security policy may forbid a `<style>`, but not this. */
+const placeholderStyle = new CSSStyleSheet();
+placeholderStyle.replaceSync(":host { display: block; font-family: monospace; white-space: pre-wrap }");
 
 class RelayPlayground extends HTMLElement {
   private readonly root = this.attachShadow({ mode: "open" });
@@ -21,8 +23,8 @@ class RelayPlayground extends HTMLElement {
   private unmount: (() => void) | undefined;
 
   connectedCallback() {
-    const style = Object.assign(document.createElement("style"), { textContent: PLACEHOLDER_STYLE });
-    this.root.replaceChildren(style, document.createElement("slot"));
+    this.root.adoptedStyleSheets = [placeholderStyle];
+    this.root.replaceChildren(document.createElement("slot"));
     this.observer.observe(this);
   }
 

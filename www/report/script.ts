@@ -1,5 +1,5 @@
 /** A Python script that repeats a project's steps in TVM 0.19. */
-import { spellValues } from "../tensors/build";
+import { spellValues } from "../tensors/values";
 import type { PassEntry, PassSpec, Slot, Sources } from "../worker/types";
 import { pythonBlock, pythonValue } from "./literals";
 

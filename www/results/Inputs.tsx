@@ -1,56 +1,71 @@
+import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { loadData, type Role, readFiles } from "../state/files";
+import { choose, loadData, rereadPhotos } from "../state/data";
 import { build, project, workspace } from "../state/page";
-import { PIXEL_SCALES, pixelScale } from "../tensors/image";
+import { requireAcceptedData, slotsOf, unusedChoices } from "../state/slots";
+import { type Choice, choicesOf, type Role, tensorOf } from "../state/work";
+import { PIXEL_SCALES, type PixelScale, USUAL_SCALE } from "../tensors/image";
 import { FileButton, Select } from "../ui/controls";
-import type { Slot } from "../worker/types";
+import { formatType } from "../ui/format";
+import { RemoveButton } from "../ui/Icon";
 import { downloadNpz } from "./Outputs";
 import { SlotRow } from "./SlotRow";
 
 const FIRST_SHOWN = 20;
-const SCALE_NAMES = Object.keys(PIXEL_SCALES) as (keyof typeof PIXEL_SCALES)[];
+const SCALE_NAMES = Object.keys(PIXEL_SCALES) as PixelScale[];
 
-const loadAll = (files: File[], asWeights: boolean) => readFiles(files, (file) => loadData(file, asWeights));
+const remove = (choices: Choice[]) => choose(choices.map(({ role, name }) => ({ role, name })));
+
+async function inputValues() {
+  const build = await workspace.ready();
+  requireAcceptedData(project.peek(), build);
+  return workspace.ask("inputValues", []);
+}
 
 export function Inputs() {
-  const { inputs = [], standIns = [] } = build.value ?? {};
-  const { setup } = project.value;
-  const hasChoices = Object.keys({ ...setup.inputs, ...setup.weights }).length > 0;
+  const [work, built] = [project.value, build.value];
+  const slots = built ? slotsOf(work, built) : [];
+  const rows = (role: Role) =>
+    slots
+      .filter(([, choice]) => choice.role === role)
+      .map(([slot, choice]) => <SlotRow key={slot.name} {...{ slot, choice }} />);
+  // Until the source loads, nobody knows what it uses, and any of the data may be why it does not.
+  const unused = built
+    ? unusedChoices(work, built).filter((choice) => !built.loaded || tensorOf(choice))
+    : [];
   return (
     <>
       <div class="row">
-        <FileButton onFiles={(files) => loadAll(files, false)}>Load inputs…</FileButton>
-        <FileButton onFiles={(files) => loadAll(files, true)}>Load weights…</FileButton>
+        <FileButton onFiles={(files) => loadData(files, { role: "inputs" })}>Load inputs…</FileButton>
+        <FileButton onFiles={(files) => loadData(files, { role: "weights" })}>Load weights…</FileButton>
         <span class="muted">Images as</span>
         <Select
           label="Scale of an image's pixels"
-          value={pixelScale.value}
+          value={work.pixelScale ?? USUAL_SCALE}
           options={SCALE_NAMES.map((name) => [name, name])}
-          onChange={(name) => (pixelScale.value = name)}
+          onChange={(scale) => rereadPhotos({ scale })}
         />
         <span class="spacer" />
-        {hasChoices && (
-          <button
-            type="button"
-            class="link"
-            onClick={() => workspace.update({ setup: { program: setup.program ?? 0 } })}
-          >
+        {choicesOf(work).length > 0 && (
+          <button type="button" class="link" onClick={() => remove(choicesOf(work))}>
             Reset all
           </button>
         )}
-        {inputs.length > 0 && (
-          <button
-            type="button"
-            class="link"
-            onClick={() => downloadNpz("inputs.npz", () => workspace.ask("inputValues", []))}
-          >
+        {Boolean(built?.inputs.length) && (
+          <button type="button" class="link" onClick={() => downloadNpz("inputs.npz", inputValues)}>
             Download .npz
           </button>
         )}
       </div>
-      {build.value?.loaded && inputs.length === 0 && <p class="muted">The program takes no inputs.</p>}
-      <Slots title="Inputs" kind="inputs" slots={inputs} />
-      <Slots title="Weights" kind="weights" slots={standIns} />
+      {built?.loaded && built.inputs.length === 0 && <p class="muted">The program takes no inputs.</p>}
+      <Rows title="Inputs" rows={rows("inputs")} />
+      <Rows title="Weights" rows={rows("weights")} />
+      <Rows
+        title={
+          built?.loaded ? "Not used by this program, and left out of links" : "Kept until the source compiles"
+        }
+        rows={unused.map((choice) => <UnusedRow key={`${choice.role} ${choice.name}`} choice={choice} />)}
+      />
       <p class="muted">
         Files can be .npy, .npz, .safetensors, TVM's .params or images; tensors are matched by name. A weight
         that names a parameter turns it into a constant.
@@ -59,18 +74,30 @@ export function Inputs() {
   );
 }
 
-function Slots({ title, kind, slots }: { title: string; kind: Role; slots: Slot[] }) {
+function UnusedRow({ choice }: { choice: Choice }) {
+  const tensor = tensorOf(choice);
+  return (
+    <p class="row">
+      <span class="spacer">
+        <code>{choice.name}: </code>
+        {tensor ? <code class="tok-type">{formatType(tensor)}</code> : "a sample"}{" "}
+        {choice.origin?.file && <span class="muted">from {choice.origin.file}</span>}
+      </span>
+      <RemoveButton label={`Remove the data of ${choice.name}`} onClick={() => remove([choice])} />
+    </p>
+  );
+}
+
+function Rows({ title, rows }: { title: string; rows: ComponentChildren[] }) {
   const [shown, setShown] = useState(FIRST_SHOWN);
-  if (slots.length === 0) return null;
+  if (rows.length === 0) return null;
   return (
     <div>
       <h3>{title}</h3>
-      {slots.slice(0, shown).map((slot) => (
-        <SlotRow key={slot.name} kind={kind} slot={slot} />
-      ))}
-      {slots.length > shown && (
+      {rows.slice(0, shown)}
+      {rows.length > shown && (
         <button type="button" class="link" onClick={() => setShown(shown * 4)}>
-          Show more ({slots.length - shown} hidden)
+          Show more ({rows.length - shown} hidden)
         </button>
       )}
     </div>

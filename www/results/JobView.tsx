@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import type { Job } from "../state/job";
+import { WithCode } from "../ui/Messages";
 
 interface Props<T> {
   job: Job<T>;
@@ -28,7 +29,13 @@ export function JobView<T>({ job, idle, children }: Props<T>) {
         </p>
       );
     case "failed":
-      return job.isStale.value ? idle : <Callout tone="error">{state.message}</Callout>;
+      return job.isStale.value ? (
+        idle
+      ) : (
+        <Callout tone="error">
+          <WithCode text={state.message} />
+        </Callout>
+      );
     case "done":
       return (
         <>

@@ -1,35 +1,35 @@
-import { useState } from "preact/hooks";
-import { loadSlot, type Role, readFiles, setData } from "../state/files";
-import { project } from "../state/page";
-import { parseValues, spellValues } from "../tensors/build";
+import { choose, loadData, rereadPhotos } from "../state/data";
+import { VALUES_FIELD, withTypedValues } from "../state/slots";
+import { type Choice, tensorOf } from "../state/work";
+import { fits } from "../tensors/build";
+import { readingsOf } from "../tensors/readings";
+import { spellValues } from "../tensors/values";
 import { Field, FileButton, parseNumber, Select } from "../ui/controls";
-import { plural } from "../ui/format";
-import type { Data, Sample, Slot } from "../worker/types";
+import { formatType, messageOf, plural } from "../ui/format";
+import type { Sample, Slot } from "../worker/types";
 
 /** A larger tensor is not spelled out for editing. */
 const MOST_EDITED = 1024;
 const LARGEST_SEED = 2 ** 32 - 1;
 
-/** Where one input or weight gets its data. */
-export function SlotRow({ kind, slot }: { kind: Role; slot: Slot }) {
-  const [wantsValues, setWantsValues] = useState(false);
-  const chosen = Object.entries(project.value.setup[kind] ?? {}).find(([name]) => name === slot.name)?.[1];
-  const tensor = chosen && "tensor" in chosen ? chosen.tensor : undefined;
-  const sample = chosen && "sample" in chosen ? chosen.sample : slot.sample;
-  const mode = tensor || wantsValues ? "values" : "sample";
-  const set = (data: Data | undefined) => setData(kind, { [slot.name]: data });
-  const isLarge = tensor !== undefined && tensor.data.length > MOST_EDITED;
+interface Props {
+  slot: Slot;
+  choice: Choice;
+}
 
-  function setMode(next: typeof mode) {
-    setWantsValues(next === "values");
-    if (next === "sample") set(undefined);
-  }
+/** Where one input or weight gets its data. */
+export function SlotRow({ slot, choice }: Props) {
+  const { role, name, data, origin } = choice;
+  const tensor = tensorOf(choice);
+  const sample = data && "sample" in data ? data.sample : slot.sample;
+  const mode = tensor || origin?.typed ? "values" : "sample";
   return (
-    <fieldset class="slot" aria-label={slot.name}>
+    <fieldset class="slot" aria-label={name}>
       <p>
-        <code>{slot.name}: </code>
+        <code>{name}: </code>
         <code class="tok-type">{slot.type}</code>{" "}
-        {kind === "weights" && !tensor && <span class="badge warning">stand-in</span>}
+        {role === "weights" && !tensor && <span class="badge warning">stand-in</span>}
+        {origin?.file && <span class="muted">from {origin.file}</span>}
       </p>
       <div class="row">
         <Select
@@ -39,31 +39,49 @@ export function SlotRow({ kind, slot }: { kind: Role; slot: Slot }) {
             ["sample", "Sample"],
             ["values", "Values"],
           ]}
-          onChange={setMode}
+          onChange={(next) =>
+            choose([next === "values" ? withTypedValues(choice, slot, "") : { role, name }])
+          }
         />
-        {mode === "sample" && sample && (
-          <SampleFields
-            sample={sample}
-            hasOpenAxis={slot.shape.includes(null)}
-            onChange={(sample) => set({ sample })}
-          />
-        )}
-        {mode === "values" && (
-          <Field
-            label="Values"
-            class="spacer"
-            placeholder={
-              isLarge ? `${plural(tensor.data.length, "value")} given` : "1, 2, 3… or one value for all"
-            }
-            value={tensor && !isLarge ? spellValues(tensor).join(", ") : ""}
-            onChange={(text) => set({ tensor: parseValues(text, slot) })}
-          />
-        )}
-        <FileButton onFiles={(files) => readFiles(files, (file) => loadSlot(kind, slot, file))}>
-          File…
-        </FileButton>
+        {mode === "sample" && sample && <SampleFields {...{ slot, choice, sample }} />}
+        {mode === "values" && <ValuesField {...{ slot, choice }} />}
+        <PhotoReading {...{ slot, choice }} />
+        <FileButton onFiles={(files) => loadData(files, { role, slot: name })}>File…</FileButton>
       </div>
+      {tensor && !origin?.refused && !origin?.typed && !fits(tensor, slot) && (
+        <p class="field-problem">This data is {formatType(tensor)}, and no longer fits.</p>
+      )}
     </fieldset>
+  );
+}
+
+function ValuesField({ slot, choice }: Props) {
+  const { typed, refused } = choice.origin ?? {};
+  const tensor = typed ? undefined : tensorOf(choice);
+  const isLarge = tensor !== undefined && tensor.data.length > MOST_EDITED;
+  return (
+    <Field
+      label={VALUES_FIELD}
+      class="spacer"
+      placeholder={isLarge ? `${plural(tensor.data.length, "value")} given` : "1, 2, 3… or one value for all"}
+      value={typed?.text ?? (tensor && !isLarge ? spellValues(tensor).join(", ") : "")}
+      refusal={refused?.reason}
+      onChange={(text) => choose([withTypedValues(choice, slot, text)], `values of ${slot.name}`)}
+    />
+  );
+}
+
+function PhotoReading({ slot, choice }: Props) {
+  const photo = choice.origin?.photo;
+  const readings = readingsOf(slot.shape);
+  if (!photo || readings.length < 2) return null;
+  return (
+    <Select
+      label="Layout of the image"
+      value={photo.reading}
+      options={readings.map(({ name }) => [name, name])}
+      onChange={(reading) => rereadPhotos({ slot: slot.name, reading })}
+    />
   );
 }
 
@@ -73,30 +91,36 @@ function parseCount(text: string): number {
   return count;
 }
 
-interface SampleProps {
-  sample: Sample;
-  hasOpenAxis: boolean;
-  onChange(sample: Sample): void;
-}
-
-function SampleFields({ sample, hasOpenAxis, onChange }: SampleProps) {
-  const field = (key: keyof Sample, caption: string, label: string, parse: (text: string) => number) => (
-    <span class="row">
-      <span class="muted">{caption}</span>
-      <Field
-        label={label}
-        class="short"
-        value={String(sample[key])}
-        onChange={(text) => onChange({ ...sample, [key]: parse(text) })}
-      />
-    </span>
-  );
+function SampleFields({ slot, choice, sample }: Props & { sample: Sample }) {
+  const refused = choice.origin?.refused;
+  function field(key: keyof Sample, caption: string, label: string, parse: (text: string) => number) {
+    function withText(text: string): Choice {
+      try {
+        return { ...choice, data: { sample: { ...sample, [key]: parse(text) } }, origin: undefined };
+      } catch (error) {
+        return { ...choice, origin: { refused: { field: label, text, reason: messageOf(error) } } };
+      }
+    }
+    const own = refused?.field === label ? refused : undefined;
+    return (
+      <span class="row">
+        <span class="muted">{caption}</span>
+        <Field
+          label={label}
+          class="short"
+          value={own?.text ?? String(sample[key])}
+          refusal={own?.reason}
+          onChange={(text) => choose([withText(text)], `${key} of ${slot.name}`)}
+        />
+      </span>
+    );
+  }
   return (
     <>
       {field("low", "from", "Lowest value", parseNumber)}
       {field("high", "to", "Highest value", parseNumber)}
       {field("seed", "seed", "Seed", parseCount)}
-      {hasOpenAxis && field("anySize", "? =", "Size of each ? axis", parseCount)}
+      {slot.shape.includes(null) && field("anySize", "? =", "Size of each ? axis", parseCount)}
     </>
   );
 }

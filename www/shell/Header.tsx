@@ -1,16 +1,12 @@
-import { useState } from "preact/hooks";
-import { EXAMPLES, exampleRepro } from "../examples/gallery";
-import { open, openDraft, opened } from "../state/document";
-import { deleteDraft, listDrafts } from "../state/drafts";
+import { EXAMPLES } from "../examples/gallery";
 import { openFiles } from "../state/files";
+import { openExample } from "../state/navigation";
 import { attempt } from "../state/page";
 import { copyIframe, downloadRepro, pinnedRepro, share } from "../state/share";
-import { EMPTY_PROJECT } from "../state/workspace";
 import { FileButton } from "../ui/controls";
-import { formatSize } from "../ui/format";
 import { Icon, IconButton } from "../ui/Icon";
 import { Menu, MenuItem } from "../ui/Menu";
-import { useAsync } from "../ui/useAsync";
+import { Drafts } from "./Drafts";
 import { copyBugReport } from "./Notices";
 import { toggleTheme } from "./theme";
 
@@ -28,7 +24,7 @@ export function Header() {
               key={example.title}
               title={example.title}
               detail={example.hint}
-              onClick={() => open(exampleRepro(example), { hint: example.hint })}
+              onClick={() => openExample(example)}
             />
           ))}
         </Menu>
@@ -61,47 +57,5 @@ export function Header() {
         />
       </Menu>
     </header>
-  );
-}
-
-function Drafts() {
-  const [deleted, setDeleted] = useState(0);
-  const { value: drafts = [], error } = useAsync(listDrafts, [deleted]);
-  function remove(event: Event, id: string) {
-    event.stopPropagation();
-    void attempt("Could not delete the draft", () => deleteDraft(id).then(() => setDeleted(deleted + 1)));
-  }
-  return (
-    <>
-      <MenuItem
-        title="New draft"
-        detail={error ?? "Your edits are kept in this browser"}
-        onClick={() => open({ ...EMPTY_PROJECT, view: null })}
-      />
-      {drafts.map(({ id, title, savedAt, characters }) => {
-        const when = new Date(savedAt).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
-        const isOpen = id === opened.value?.draftId;
-        return (
-          <div key={id} class="draft" role="none">
-            <MenuItem
-              title={title}
-              detail={`${when} · ${formatSize(characters)}${isOpen ? " · open" : ""}`}
-              onClick={() => attempt("Could not open the draft", () => openDraft(id))}
-            />
-            {!isOpen && (
-              <button
-                type="button"
-                role="menuitem"
-                class="quiet square"
-                aria-label={`Delete the draft of ${when}`}
-                onClick={(event) => remove(event, id)}
-              >
-                <Icon name="close" />
-              </button>
-            )}
-          </div>
-        );
-      })}
-    </>
   );
 }

@@ -6,11 +6,12 @@ import { WithCode } from "../ui/Messages";
 
 /** Warnings and errors stay until they are dismissed. */
 const NOTE_MS = 7000;
+const OFFER_MS = 15_000;
 
 export const copyBugReport = () =>
-  attempt("Could not write the report", async () => {
-    const { collectReport } = await import("../report/collect");
-    await copy(await collectReport(), "The bug report");
+  attempt("Could not write the report", () => {
+    const report = import("../report/collect").then(({ collectReport }) => collectReport());
+    return copy(report, "The bug report");
   });
 
 export function Notices() {
@@ -18,7 +19,7 @@ export function Notices() {
   const { crash } = workspace.engine;
   const dismiss = () => (notice.value = undefined);
   useEffect(() => {
-    const timer = shown?.tone === "note" ? setTimeout(dismiss, NOTE_MS) : undefined;
+    const timer = shown?.tone === "note" ? setTimeout(dismiss, shown.action ? OFFER_MS : NOTE_MS) : undefined;
     return () => clearTimeout(timer);
   }, [shown]);
 
@@ -53,6 +54,15 @@ export function Notices() {
             </button>
           )}
           <IconButton icon="close" label="Dismiss" onClick={dismiss} />
+          {shown.details && (
+            <ul>
+              {shown.details.map((detail, index) => (
+                <li key={index}>
+                  <WithCode text={detail} />
+                </li>
+              ))}
+            </ul>
+          )}
           {shown.text && (
             <textarea
               readOnly

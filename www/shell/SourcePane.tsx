@@ -2,21 +2,47 @@ import { computed } from "@preact/signals";
 import { Editor } from "../editor/Editor";
 import type { LineMark } from "../editor/marks";
 import { takePastedPasses } from "../pipeline/paste";
-import { opened, replaceSource } from "../state/document";
+import { linkIn } from "../state/address";
+import { draftName, opened, replaceSource } from "../state/document";
+import { isOpeningLink, openLink } from "../state/navigation";
 import { build, catalog, project, stage, workspace } from "../state/page";
 import { revealed, selection, selectSource } from "../state/selection";
 import { Select } from "../ui/controls";
 import { formatSize } from "../ui/format";
 import { Messages } from "../ui/Messages";
+import { UndoButtons } from "./UndoButtons";
 
 const marks = computed((): LineMark[] => {
   const missed = (build.value?.stages[stage.value]?.remarks ?? []).flatMap(({ kind, place, message }) =>
-    kind === "missed" && place ? [{ at: place.from, class: "missed", title: message }] : [],
+    (kind === "missed" || kind === "warning") && place
+      ? [{ at: place.from, class: "missed", title: message }]
+      : [],
   );
   return [...missed, ...(selection.value?.places ?? []).map(({ from }) => ({ at: from, class: "lit" }))];
 });
 
 const SIZE_SHOWN_FROM = 100_000;
+
+function takePastedLink(text: string): boolean {
+  const link = linkIn(text);
+  if (link) void openLink(link);
+  return link !== undefined;
+}
+
+function DraftName() {
+  return (
+    <input
+      type="text"
+      class="draft-name"
+      aria-label="Name of the draft"
+      title="Name of the draft"
+      placeholder={project.value.fileName ?? "Name this draft"}
+      maxLength={100}
+      value={draftName.value}
+      onInput={(event) => (draftName.value = event.currentTarget.value)}
+    />
+  );
+}
 
 export function SourcePane() {
   const { source, setup } = project.value;
@@ -30,8 +56,8 @@ export function SourcePane() {
     <section class="pane source" aria-label="Input text">
       <header class="bar">
         <h2>Source</h2>
+        <DraftName />
         {source.length >= SIZE_SHOWN_FROM && <span class="muted">{formatSize(source.length)}</span>}
-        <span class="spacer" />
         {choices.length > 1 && (
           <Select
             label="Program"
@@ -40,6 +66,7 @@ export function SourcePane() {
             onChange={(program) => workspace.update({ setup: { ...setup, program } })}
           />
         )}
+        <UndoButtons workspace={workspace} />
       </header>
       {opened.value && (
         <Editor
@@ -49,15 +76,19 @@ export function SourcePane() {
           operators={catalog.value.operators}
           marks={marks.value}
           reveal={revealed.value}
-          onChange={(text, isReplaced) =>
-            isReplaced ? replaceSource(text) : workspace.update({ source: text })
+          readOnly={isOpeningLink.value}
+          onChange={(text, isReplaced, isTyping) =>
+            isReplaced
+              ? replaceSource(text)
+              : workspace.update({ source: text }, isTyping ? "source" : undefined)
           }
           onHover={(position) => workspace.ask("hover", [position]).catch(() => undefined)}
           onCursor={selectSource}
-          onPaste={takePastedPasses}
+          onPaste={(text) => takePastedLink(text) || takePastedPasses(text)}
         />
       )}
       <footer class="strip" aria-live="polite">
+        {isOpeningLink.value && <p class="hint">Opening the link…</p>}
         {opened.value?.hint && <p class="hint">{opened.value.hint}</p>}
         {source.trim() !== "" && (
           <Messages

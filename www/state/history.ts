@@ -38,8 +38,8 @@ export class History<State extends { source: string }> {
   }
 
   /** The state one step away from `now`, if there is one. */
-  move(direction: "back" | "forward", now: State): State | undefined {
-    const [from, to] = direction === "back" ? [this.back, this.forward] : [this.forward, this.back];
+  move(direction: "undo" | "redo", now: State): State | undefined {
+    const [from, to] = direction === "undo" ? [this.back, this.forward] : [this.forward, this.back];
     const step = from.peek().at(-1);
     if (!step) return undefined;
     const state = take(step, now);

@@ -2,7 +2,7 @@ import { computed, signal } from "@preact/signals";
 import { messageOf } from "../ui/format";
 import type { Control } from "../worker/engine";
 import type { Progress } from "../worker/protocol";
-import type { Project } from "../worker/types";
+import { requireAcceptedData } from "./slots";
 import type { Workspace } from "./workspace";
 
 export type JobState<T> =
@@ -16,21 +16,22 @@ export type JobState<T> =
 export class Job<T> {
   readonly state = signal<JobState<T>>({ status: "idle" });
   /** Whether the project has changed since the job began. */
-  readonly isStale = computed(() => this.project.value !== this.workspace.project.value);
+  readonly isStale = computed(() => this.begunAt.value !== this.workspace.edits.value);
 
-  private readonly project = signal<Project>();
+  private readonly begunAt = signal<number>();
   private controller: AbortController | undefined;
 
   constructor(private readonly workspace: Workspace) {
-    workspace.project.subscribe(() => this.controller && this.reset());
+    workspace.edits.subscribe(() => this.controller && this.reset());
   }
 
   start(work: (control: Control) => Promise<T>) {
     return this.startOnAnySource(async (control) => {
-      const { loaded, diagnostics } = await this.workspace.ready();
-      const error = diagnostics.find(({ severity }) => severity === "error");
-      if (!loaded)
+      const build = await this.workspace.ready();
+      const error = build.diagnostics.find(({ severity }) => severity === "error");
+      if (!build.loaded)
         throw new Error(`The source has an error on line ${error?.place?.line ?? 1}: ${error?.message}`);
+      requireAcceptedData(this.workspace.project.peek(), build);
       return work(control);
     });
   }
@@ -43,7 +44,7 @@ export class Job<T> {
     };
     const onProgress = (progress: Progress) => report({ status: "working", progress });
     this.controller = controller;
-    this.project.value = this.workspace.project.peek();
+    this.begunAt.value = this.workspace.edits.peek();
     onProgress({ fraction: null, detail: "" });
     try {
       const value = await work({ signal: controller.signal, onProgress });

@@ -2,9 +2,9 @@
 import type { Outcome } from "../worker/jobs";
 import type { Build, Project } from "../worker/types";
 import { opened } from "./document";
-import { filesRead } from "./files";
 import { Job } from "./job";
 import { changeView, project, view, workspace } from "./page";
+import { everythingRead } from "./reading";
 import { stageAt } from "./stages";
 
 export interface FinishedRun extends Outcome {
@@ -27,7 +27,7 @@ export const runJob = pageJob<FinishedRun>();
 /** Runs the stage that is shown. */
 export async function run(watch?: { node: number; name: string }) {
   runJob.reset();
-  await filesRead;
+  await everythingRead();
   if (watch || view.peek().tool !== "profile") changeView({ tool: "outputs" });
   return runJob.start(async (control) => {
     const build = await workspace.ready();

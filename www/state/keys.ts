@@ -9,7 +9,7 @@ export function listenForKeys(target: HTMLElement, workspace: Workspace, run: ()
   function move(event: Event, direction: "undo" | "redo") {
     if (event.defaultPrevented || isInField(event)) return;
     event.preventDefault();
-    workspace[direction]();
+    workspace.move(direction);
   }
   target.addEventListener("keydown", (event) => {
     if (!(event.ctrlKey || event.metaKey) || event.altKey) return;

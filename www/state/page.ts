@@ -22,8 +22,10 @@ export const listing = signal<Listing & { stage: number; lines: string[] }>();
 export interface Notice {
   tone: "note" | "warning" | "error";
   message: string;
-  /** Text to copy by hand, where the clipboard was refused. */
-  text?: string;
+  /** A line for each of several things, such as files. */
+  details?: string[];
+  /** Text to copy by hand, such as what the clipboard refused. */
+  text?: string | undefined;
   /** The notice goes when its action no longer `holds`. */
   action?: { label: string; perform(): void; holds?(): boolean };
 }
@@ -42,7 +44,7 @@ export function notify(message: string, action?: Notice["action"]) {
 export function notifyUndoable(message: string) {
   const lastStep = () => workspace.history.value.back.value.at(-1);
   const step = lastStep();
-  notify(message, { label: "Undo", perform: () => workspace.undo(), holds: () => lastStep() === step });
+  notify(message, { label: "Undo", perform: () => workspace.move("undo"), holds: () => lastStep() === step });
 }
 
 /** Does something that the user asked for, and says so if it fails. */

@@ -2,19 +2,20 @@
 import { copyText, download } from "../ui/transfer";
 import { EngineError } from "../worker/engine";
 import type { Repro } from "../worker/types";
-import { currentRepro } from "./document";
-import { filesRead } from "./files";
-import { attempt, notice, notify, workspace } from "./page";
+import { showLink } from "./document";
+import { attempt, notice, notify, view, workspace } from "./page";
+import { pinProject } from "./pin";
+import { everythingRead } from "./reading";
 
 export const REPRO_FILE = "repro.relay.json";
 
-/** With the seed and range of every sample written out, so that it gives the same numbers for good. */
-export async function pinnedRepro(): Promise<Repro> {
-  await filesRead;
-  const repro = currentRepro();
-  // A project that crashes the compiler has no samples to pin, and is all the more worth sharing.
-  return { ...repro, setup: await workspace.ask("pinnedSetup", []).catch(() => repro.setup) };
+async function pinned() {
+  await everythingRead();
+  const [work, project] = await pinProject(workspace);
+  return { work, repro: { ...project, view: view.peek() } };
 }
+
+export const pinnedRepro = async (): Promise<Repro> => (await pinned()).repro;
 
 /** `undefined` if the project is too large for a link. */
 export async function linkTo(repro: Repro, page = location.pathname): Promise<string | undefined> {
@@ -42,24 +43,32 @@ export async function downloadRepro(repro: Repro) {
   download(REPRO_FILE, await workspace.call("encodeRepro", repro), "application/json");
 }
 
+class TooLarge extends Error {
+  constructor(readonly repro: Repro) {
+    super("the project is too large for a link");
+  }
+}
+
+async function sharedLink(page?: string) {
+  const { work, repro } = await pinned();
+  const link = await linkTo(repro, page);
+  if (!link) throw new TooLarge(repro);
+  if (!page) showLink(new URL(link).hash, work);
+  return link;
+}
+
 export const share = () =>
-  attempt("Could not share", async () => {
-    const repro = await pinnedRepro();
-    const link = await linkTo(repro);
-    if (!link) {
-      await downloadRepro(repro);
+  attempt("Could not share", () =>
+    copy(sharedLink(), "The link").catch(async (error) => {
+      if (!(error instanceof TooLarge)) throw error;
+      await downloadRepro(error.repro);
       const message = `This is too large for a link, so it was saved as ${REPRO_FILE}. The page and the command open it.`;
       notice.value = { tone: "warning", message };
-      return;
-    }
-    history.replaceState(null, "", link);
-    await copy(link, "The link");
-  });
+    }),
+  );
+
+const iframeOf = (link: string) =>
+  `<iframe src="${link}" title="Relay example" width="100%" height="420" loading="lazy" style="border: 0"></iframe>`;
 
 export const copyIframe = () =>
-  attempt("Could not make the embed", async () => {
-    const link = await linkTo(await pinnedRepro(), "embed.html");
-    if (!link) throw new Error("the project is too large for a link");
-    const frame = `<iframe src="${link}" title="Relay example" width="100%" height="420" loading="lazy" style="border: 0"></iframe>`;
-    await copy(frame, "The iframe");
-  });
+  attempt("Could not make the embed", () => copy(sharedLink("embed.html").then(iframeOf), "The iframe"));

@@ -12,8 +12,8 @@ import {
 import type { Changes } from "../worker/handlers";
 import type { Build, Project } from "../worker/types";
 import { History } from "./history";
-
-export const EMPTY_PROJECT: Project = { source: "", setup: {}, passes: [], backend: "simd" };
+import { followTypes } from "./slots";
+import { EMPTY_WORK, type Work, withChoices } from "./work";
 
 /** Ordinary programs compile at once; a model waits for a pause in the typing. */
 const DELAY_MS_PER_CHARACTER = 1 / 20_000;
@@ -24,8 +24,10 @@ const PATIENCE_MS = 4000;
 let lastOwner = 0;
 
 export class Workspace {
-  readonly project = signal(EMPTY_PROJECT);
-  readonly history = signal(new History<Project>());
+  readonly project = signal(EMPTY_WORK);
+  /** Counts what the user does to the project. Data that follows an edit of a type is part of that edit. */
+  readonly edits = signal(0);
+  readonly history = signal(new History<Work>());
   readonly build = signal<Build>();
   readonly isCompiling = signal(false);
   /** Why there is no build. Nothing is tried again until the project changes or the user asks. */
@@ -41,50 +43,40 @@ export class Workspace {
   constructor(readonly engine: Engine) {}
 
   /** Makes one step that can be undone. Keystrokes in one place, which `typingIn` names, share a step. */
-  update(change: Partial<Project>, typingIn?: string) {
+  update(change: Partial<Work>, typingIn?: string) {
     const before = this.project.peek();
     const after = { ...before, ...change };
     batch(() => {
       if (Object.keys(change).length > 0) this.history.peek().record(before, after, typingIn);
-      this.set(after);
+      this.edit(after);
     });
   }
 
-  undo() {
-    this.move("back");
-  }
-
-  redo() {
-    this.move("forward");
-  }
-
-  private move(direction: "back" | "forward") {
+  move(direction: "undo" | "redo") {
     batch(() => {
-      const project = this.history.peek().move(direction, this.project.peek());
-      if (project) this.set(project);
+      const work = this.history.peek().move(direction, this.project.peek());
+      if (work) this.edit(work);
     });
-  }
-
-  private set(project: Project) {
-    batch(() => {
-      this.project.value = project;
-      this.halted.value = undefined;
-    });
-    if (this.compiling) this.impatience ??= setTimeout(() => this.cancel(), PATIENCE_MS);
-    clearTimeout(this.delay);
-    const wait = Math.min(LONGEST_DELAY_MS, project.source.length * DELAY_MS_PER_CHARACTER);
-    this.delay = setTimeout(() => this.compileLatest(), wait);
   }
 
   /** Starts on another project, of which the old build says nothing. */
-  replace({ source, ...rest }: Project) {
+  replace(work: Work, history = new History<Work>()) {
     this.sent = undefined;
     batch(() => {
       this.build.value = undefined;
-      // The editor holds line ends as \n, and positions must mean the same to it and to the wasm.
-      this.history.value = new History();
-      this.set({ ...rest, source: source.replace(/\r\n?/g, "\n") });
+      this.history.value = history;
+      this.edit(work);
     });
+  }
+
+  private edit(work: Work) {
+    this.project.value = work;
+    this.edits.value = this.edits.peek() + 1;
+    this.halted.value = undefined;
+    if (this.compiling) this.impatience ??= setTimeout(() => this.cancel(), PATIENCE_MS);
+    clearTimeout(this.delay);
+    const wait = Math.min(LONGEST_DELAY_MS, work.source.length * DELAY_MS_PER_CHARACTER);
+    this.delay = setTimeout(() => this.compileLatest(), wait);
   }
 
   cancel() {
@@ -146,7 +138,10 @@ export class Workspace {
     this.isCompiling.value = true;
     try {
       const build = await this.engine.call(this.owner, "compile", [changes]);
+      const followed = await followTypes(project, build);
       if (this.sent) this.build.value = build;
+      if (followed.length > 0 && project === this.project.peek())
+        this.project.value = { ...project, ...withChoices(project, followed) };
     } catch (error) {
       this.sent = undefined;
       if (isInterruption(error) || project !== this.project.peek()) return;

@@ -35,7 +35,7 @@ interface ButtonProps {
   icon: IconName;
   label: string;
   disabled?: boolean;
-  onClick(): void;
+  onClick(event: MouseEvent): void;
 }
 
 export function IconButton({ icon, label, ...rest }: ButtonProps) {

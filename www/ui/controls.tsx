@@ -48,14 +48,17 @@ interface FieldProps {
   placeholder?: string;
   multiline?: boolean;
   mostRows?: number;
+  /** Why `value` is refused, for a caller that keeps refused text itself. */
+  refusal?: string | undefined;
   /** Throws to refuse the text, which then stays in the field with the reason under it. */
   onChange(text: string): void;
 }
 
 /** A text field that keeps what is being typed, even while it does not parse or reads back differently. */
-export function Field({ label, value, multiline, mostRows = 10, onChange, ...rest }: FieldProps) {
+export function Field({ label, value, multiline, mostRows = 10, refusal, onChange, ...rest }: FieldProps) {
   const [text, setText] = useState(value);
-  const [problem, setProblem] = useState("");
+  const [thrown, setProblem] = useState("");
+  const problem = refusal ?? thrown;
   const isFocused = useRef(false);
   useEffect(() => {
     if (isFocused.current) return;

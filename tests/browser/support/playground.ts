@@ -66,6 +66,11 @@ export class Playground {
     await target.press("ControlOrMeta+V");
   }
 
+  async pasteOver(source: string) {
+    await this.source.press("ControlOrMeta+A");
+    await this.paste(this.source, source);
+  }
+
   clipboard() {
     return this.page.evaluate(() => navigator.clipboard.readText());
   }
@@ -89,16 +94,47 @@ export class Playground {
     await chooser.setFiles(file);
   }
 
-  async drop({ name, buffer }: TestFile) {
+  async drop(...files: TestFile[]) {
     const dataTransfer = await this.page.evaluateHandle(
-      async ([name, base64]) => {
+      async (files) => {
         const transfer = new DataTransfer();
-        transfer.items.add(new File([await (await fetch(`data:;base64,${base64}`)).blob()], name));
+        for (const { name, base64 } of files)
+          transfer.items.add(new File([await (await fetch(`data:;base64,${base64}`)).blob()], name));
         return transfer;
       },
-      [name, buffer.toString("base64")] as const,
+      files.map(({ name, buffer }) => ({ name, base64: buffer.toString("base64") })),
     );
     await this.source.dispatchEvent("drop", { dataTransfer });
+  }
+
+  /** Types before the first line. */
+  async typeAtTop(text: string) {
+    await this.source.press("ControlOrMeta+Home");
+    await this.page.keyboard.type(text);
+  }
+
+  /** The row of an input or a weight under Inputs. */
+  slot(name: string) {
+    return this.results.getByRole("group", { name, exact: true });
+  }
+
+  async typeValues(name: string, text: string) {
+    await this.tab("Inputs");
+    const kind = this.slot(name).getByLabel("Kind of data");
+    if ((await kind.inputValue()) !== "values") await kind.selectOption("Values");
+    await this.slot(name).getByRole("textbox", { name: "Values" }).fill(text);
+  }
+
+  /** Waits until the menu lists these drafts, the newest first. */
+  async expectDrafts(titles: (string | RegExp)[]) {
+    await expect(async () => {
+      await this.button("Drafts").click();
+      try {
+        await expect(this.page.locator(".draft .choice-title")).toHaveText(titles, { timeout: 2000 });
+      } finally {
+        await this.page.keyboard.press("Escape");
+      }
+    }).toPass({ timeout: 20_000 });
   }
 
   async download(action: () => Promise<unknown>): Promise<TestFile> {
@@ -131,6 +167,14 @@ export const whenCompiling = (marker: string, action: string) => `{
     return encodeInto.call(this, text, bytes);
   };
 }`;
+
+/** Keeps every wasm response back until the function that it gives is called. */
+export async function holdWasm(page: Page): Promise<() => void> {
+  let release = () => {};
+  const released = new Promise<void>((resolve) => (release = resolve));
+  await page.context().route("**/*.wasm", (route) => released.then(() => route.continue()));
+  return release;
+}
 
 export const test = base.extend<{ playground: Playground }, { host: Host }>({
   host: [

@@ -31,12 +31,20 @@ export function npy(values: number[], shape = [values.length]): Buffer {
   ]);
 }
 
-export function safetensors(name: string, values: number[], shape = [values.length]): Buffer {
-  const header = Buffer.from(
-    JSON.stringify({ [name]: { dtype: "F32", shape, data_offsets: [0, 4 * values.length] } }),
-  );
+/** Float32 vectors by name. */
+export function safetensors(vectors: Record<string, number[]>): Buffer {
+  let end = 0;
+  const entries = Object.entries(vectors).map(([name, { length }]) => {
+    end += 4 * length;
+    return [name, { dtype: "F32", shape: [length], data_offsets: [end - 4 * length, end] }];
+  });
+  const header = Buffer.from(JSON.stringify(Object.fromEntries(entries)));
   const length = Buffer.from(BigUint64Array.of(BigInt(header.length)).buffer);
-  return Buffer.concat([length, header, Buffer.from(Float32Array.from(values).buffer)]);
+  return Buffer.concat([
+    length,
+    header,
+    Buffer.from(Float32Array.from(Object.values(vectors).flat()).buffer),
+  ]);
 }
 
 /** TVM's `save_param_dict` of one float32 vector. */

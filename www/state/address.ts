@@ -1,0 +1,46 @@
+/** The browser's history. Each of its entries names one document, so Back and reload show that one. */
+
+export interface Address {
+  /** The fragment, with its `#`. */
+  link?: string | undefined;
+  draft?: string | undefined;
+  /** The draft's revision that the link holds. */
+  revision?: string | undefined;
+  /** What to open if the draft was never edited, and so is not stored. */
+  example?: string | undefined;
+  isBlank?: boolean | undefined;
+}
+
+/** For a way back that has no entry of its own, such as the guide's link to the page. */
+const LAST_KEY = "relay-playground:address";
+/** Where the first release kept its tab's draft. */
+const FIRST_RELEASE_KEY = "relay-playground:draft";
+
+/** The fragment of a text that is a link and nothing else. Mail may have wrapped it, or put it in angle brackets. */
+export function linkIn(text: string): string | undefined {
+  const link = /^\s*<?(?:https?:\/\/[^\s#]*)?(#v\d+\.[\w\s-]*(?:\.end)?)[\s.>]*$/.exec(text);
+  return link?.[1]?.replace(/\s/g, "");
+}
+
+export function currentAddress(): Address {
+  return { ...history.state, link: /^#v\d/.test(location.hash) ? location.hash : undefined };
+}
+
+export function lastAddress(): Address {
+  try {
+    const last = sessionStorage.getItem(LAST_KEY);
+    return last ? JSON.parse(last) : { draft: sessionStorage.getItem(FIRST_RELEASE_KEY) ?? undefined };
+  } catch {
+    return {};
+  }
+}
+
+export function setAddress(address: Address, how: "push" | "replace") {
+  const { link = "", ...state } = address;
+  history[`${how}State`](state, "", location.pathname + location.search + link);
+  try {
+    if (address.draft) sessionStorage.setItem(LAST_KEY, JSON.stringify(address));
+  } catch {
+    // Storage is blocked, so only the entries themselves name documents.
+  }
+}
