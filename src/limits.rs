@@ -54,6 +54,12 @@ pub const CALL_DEPTH: usize = 1_000_000;
 /// Expressions that one pass copies in order to inline or lift functions.
 pub const COPIED_NODES: usize = 2_000_000;
 
+/// Fields of tuple types that one pass writes out again, as parameters or marks.
+pub const REPEATED_TYPE_PARTS: usize = 4_000_000;
+
+/// Operators that FakeQuantizationToInteger converts again, because several regions share them.
+pub const RECONVERTED_NODES: usize = 50_000;
+
 /// The Python text of one dataflow pattern.
 pub const PATTERN_BYTES: usize = 64 * 1024;
 

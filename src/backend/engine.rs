@@ -84,7 +84,13 @@ impl Memory {
         let kind = match &mut step.work {
             Work::Plain(kind) => kind,
             Work::Group(program, front) => {
-                return Ok(computed(self.run_group(step.node, program, front.as_deref_mut())?, None));
+                let kernel = self.run_group(step.node, program, front.as_deref_mut())?;
+                if let Some(Front { layer, late_weights: Some(late), .. }) = front.as_deref_mut()
+                    && !late.may_recur
+                {
+                    (*layer, late.packed_from) = (None, None);
+                }
+                return Ok(computed(kernel, None));
             }
         };
         let (mut progress, inputs) = (Progress::Busy, &step.inputs);
@@ -187,5 +193,28 @@ fn field(tuple: &Value, index: usize) -> Result<Value> {
     match tuple {
         Value::Tuple(fields) if index < fields.len() => Ok(fields[index].clone()),
         _ => Err(error!("the value has no field {index}")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::Lowered;
+    use crate::passes::testing::after;
+
+    #[test]
+    fn a_run_keeps_packed_weights_only_if_they_are_an_input() {
+        let source = "def @main(%x: Tensor[(8, 8), float32], %w: Tensor[(8, 8), float32]) { nn.dense(nn.dense(%x, %w), abs(%w)) }";
+        let pipeline = after(source, &[]);
+        let mut runner = Runner::new(Plan::new(Lowered::new(pipeline.last(), &[]).unwrap().0).unwrap());
+        let [first, second] = [0; 2].map(|_| runner.run(pipeline.inputs.values().unwrap()).unwrap());
+        assert_eq!(first, second);
+        let kept = runner.steps.iter().filter_map(|step| match &step.work {
+            Work::Group(_, Some(front)) => {
+                Some((front.layer.is_some(), front.late_weights.as_ref()?.packed_from.is_some()))
+            }
+            _ => None,
+        });
+        assert_eq!(kept.collect::<Vec<_>>(), [(true, true), (false, false)]);
     }
 }

@@ -2,17 +2,23 @@
 
 use crate::diagnostic::Span;
 use crate::ir::{Attrs, Callee, Expr, ExprId, IdMap, IdSet, Type, Typed, post_order_where};
-use crate::limits::NESTING;
-use crate::ops::{self, OpDef};
+use crate::limits::{NESTING, TOTAL_TENSOR_BYTES};
+use crate::ops::{ConstantDivisions, Op};
 use crate::tensor::{DType, Tensor, Value};
 
 /// How many nodes inlining may visit beyond those of the program. Nested calls can double them at each level.
 const INLINED_NODES: usize = 1_000_000;
 
+/// A plan keeps every constant that it folds. Past this much, calls are left to the run, which frees their results.
+const FOLDED_IN_ALL: u64 = TOTAL_TENSOR_BYTES as u64 / 4;
+
+/// Scales and zero points are folded all the same: kernels need them.
+const ALWAYS_FOLDED: u64 = 64 << 10;
+
 pub enum Form {
     Input(usize),
     Constant(Value),
-    Call(&'static OpDef, Attrs),
+    Call(Op, Attrs),
     Tuple,
     Field(usize),
 }
@@ -38,6 +44,7 @@ pub struct Flat {
     pub entries: Vec<Entry>,
     pub result: usize,
     pub watched: Vec<(ExprId, usize)>,
+    folded_bytes: u64,
 }
 
 impl Flat {
@@ -80,21 +87,27 @@ impl Flat {
     }
 
     /// A call that fails is left for the run to report.
-    fn fold(&self, entry: &Entry) -> Option<Value> {
+    fn fold(&mut self, entry: &Entry) -> Option<Value> {
         let args: Vec<Value> =
             entry.args.iter().map(|&arg| self.constant(arg).cloned()).collect::<Option<_>>()?;
         match (&entry.form, &args[..]) {
             (Form::Tuple, _) => Some(Value::Tuple(args.into())),
             (&Form::Field(index), [Value::Tuple(fields)]) => fields.get(index).cloned(),
             (Form::Call(op, _), _) if spreads_int64(op, &entry.ty) => None,
-            (Form::Call(op, attrs), _) => Some(op.evaluate(&args, attrs).ok()?.value),
+            (Form::Call(op, attrs), _) => {
+                let bytes = entry.ty.static_bytes();
+                let total = self.folded_bytes.saturating_add(bytes);
+                (total <= FOLDED_IN_ALL || bytes <= ALWAYS_FOLDED).then_some(())?;
+                self.folded_bytes = total;
+                Some(op.evaluate(&args, attrs).ok()?.value)
+            }
             _ => None,
         }
     }
 }
 
 /// Rounding to nearest, once canonicalized, spreads its constants over whole tensors. `lower` never needs those.
-fn spreads_int64(op: &OpDef, ty: &Type) -> bool {
+fn spreads_int64(op: Op, ty: &Type) -> bool {
     op.is_any(&["full", "zeros", "broadcast_to"]) && ty.as_tensor().is_some_and(|ty| ty.dtype == DType::Int64)
 }
 
@@ -107,6 +120,7 @@ enum Meaning {
 struct Flattener<'a> {
     typed: Typed<'a>,
     watch: IdSet,
+    divisions: ConstantDivisions,
     flat: Flat,
     nodes_left: usize,
 }
@@ -115,7 +129,8 @@ struct Flattener<'a> {
 pub fn flatten(typed: Typed, function: ExprId, watch: &[ExprId]) -> Option<Flat> {
     let nodes_left = typed.arena.node_count() + INLINED_NODES;
     let watch = watch.iter().copied().collect();
-    let mut flattener = Flattener { typed, watch, flat: Flat::default(), nodes_left };
+    let divisions = ConstantDivisions::under(typed.arena, &typed.module.roots());
+    let mut flattener = Flattener { typed, watch, divisions, flat: Flat::default(), nodes_left };
     let params = typed.arena.as_function(function)?.params.iter().enumerate();
     let inputs: Option<Vec<_>> =
         params.map(|(index, &param)| flattener.add(param, Form::Input(index), Vec::new())).collect();
@@ -175,8 +190,7 @@ impl Flattener<'_> {
             Expr::Field { tuple, index } => (Form::Field(*index), std::slice::from_ref(tuple)),
             Expr::Call(call) => match call.callee {
                 Callee::Op(op) => {
-                    let constant = |index: usize| self.typed.arena.as_constant(*call.args.get(index)?);
-                    (Form::Call(op, ops::compiled_attrs(op, &call.attrs, &constant)), &call.args[..])
+                    (Form::Call(op, self.divisions.compiled_attrs(id, &call.attrs)), &call.args[..])
                 }
                 Callee::Expr(callee) => {
                     let Meaning::Function(function) = *meanings.get(&callee)? else { return None };
@@ -198,4 +212,26 @@ fn entries(ids: &[ExprId], meanings: &IdMap<Meaning>) -> Option<Vec<usize>> {
         Meaning::Function(_) => None,
     };
     ids.iter().map(entry).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::attrs;
+    use crate::ops;
+
+    #[test]
+    fn only_small_constants_are_folded_once_there_are_many() {
+        let mut flat = Flat::default();
+        let is_folded = |flat: &mut Flat, size: i64| {
+            let op = ops::get("ones").unwrap();
+            let attrs = op.complete_attrs(&attrs![shape = [size], dtype = DType::Int8]).unwrap();
+            let (ty, source) =
+                (Type::tensor(DType::Int8, [size.into()]), Source { expr: ExprId(0), span: None });
+            let entry = flat.add(Entry { form: Form::Call(op, attrs), args: Vec::new(), ty, source });
+            flat.constant(entry).is_some()
+        };
+        flat.folded_bytes = FOLDED_IN_ALL - 150_000;
+        assert_eq!([100_000, 100_000, 1000].map(|size| is_folded(&mut flat, size)), [true, false, true]);
+    }
 }

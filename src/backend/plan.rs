@@ -31,6 +31,8 @@ pub struct LateWeights {
     pub conv: Rc<Conv>,
     pub value: NodeId,
     pub packed_from: Option<Tensor>,
+    /// Whether they are an input, which the next run may bring again. Others are freed after their step.
+    pub may_recur: bool,
 }
 
 pub enum Work {
@@ -205,6 +207,13 @@ fn grids(nodes: &[Node], groups: &Groups) -> Vec<Grid> {
     grids
 }
 
+fn is_input(nodes: &[Node], mut id: NodeId) -> bool {
+    while matches!(nodes[id].kind, Kind::Reshape | Kind::Field(_)) {
+        id = nodes[id].inputs[0];
+    }
+    matches!(nodes[id].kind, Kind::Input(_))
+}
+
 fn front(nodes: &[Node], grids: &[Grid], node: &Node) -> Result<Front> {
     let (input, grid) = (node.inputs[0], grids[node.inputs[0]]);
     grid.bytes()?;
@@ -221,8 +230,13 @@ fn front(nodes: &[Node], grids: &[Grid], node: &Node) -> Result<Front> {
                     front.constant_weights = Some((conv.clone(), weights.tensor()?.clone()))
                 }
                 _ => {
-                    front.late_weights =
-                        Some(LateWeights { conv: conv.clone(), value: node.inputs[1], packed_from: None })
+                    let (conv, value) = (conv.clone(), node.inputs[1]);
+                    front.late_weights = Some(LateWeights {
+                        conv,
+                        value,
+                        packed_from: None,
+                        may_recur: is_input(nodes, value),
+                    })
                 }
             }
         }

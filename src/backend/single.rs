@@ -8,7 +8,8 @@ use super::plan::{Plan, Work};
 use crate::diagnostic::Result;
 use crate::interp::{Engine, Kernels, Progress};
 use crate::ir::{Attrs, ExprId, IdMap, Type};
-use crate::ops::{Op, Role};
+use crate::limits::TOTAL_TENSOR_BYTES;
+use crate::ops::{Op, Role, divides_by_reciprocal};
 use crate::tensor::Value;
 
 /// With fewer elements in all its arguments, a call is done before a plan would be.
@@ -21,9 +22,27 @@ enum Known {
     Value(Value),
 }
 
-/// The latest plan for each call, or `None` if it has no kernel.
-#[derive(Default)]
-pub struct Singles(IdMap<(Vec<Known>, Option<Runner>)>);
+/// A plan holds copies of its call's arguments and result. Plans are kept for calls of this many bytes in all.
+const KEPT_BYTES: u64 = TOTAL_TENSOR_BYTES as u64 / 8;
+
+struct Planned {
+    known: Vec<Known>,
+    /// `None` if the call has no kernel.
+    runner: Option<Runner>,
+    bytes: u64,
+}
+
+/// The latest plan for each call, while there is room.
+pub struct Singles {
+    plans: IdMap<Planned>,
+    room: u64,
+}
+
+impl Default for Singles {
+    fn default() -> Singles {
+        Singles { plans: IdMap::default(), room: KEPT_BYTES }
+    }
+}
 
 impl Kernels for Singles {
     fn run(
@@ -39,27 +58,42 @@ impl Kernels for Singles {
         }
         let know = |(index, arg): (usize, &Value)| match op.role(index) {
             Role::Scale | Role::ZeroPointOf(_) | Role::ResultZeroPoint => Known::Value(arg.clone()),
+            _ if index == 1 && arg.tensor().is_ok_and(|divisor| divides_by_reciprocal(attrs, divisor)) => {
+                Known::Value(arg.clone())
+            }
             _ => Known::Type(Type::of(arg)),
         };
         let known: Vec<_> = args.iter().enumerate().map(know).collect();
-        if self.0.get(&node).is_none_or(|(planned, _)| *planned != known) {
-            self.0.remove(&node);
-            let runner = plan(node, op, args, &known, attrs).map(Runner::new);
-            self.0.insert(node, (known, runner));
+        let earlier = self.plans.remove(&node).inspect(|planned| self.room += planned.bytes);
+        let mut runner = match earlier.filter(|planned| planned.known == known) {
+            Some(planned) => planned.runner,
+            None => plan(node, op, args, &known, attrs).map(Runner::new),
+        };
+        let done = runner.as_mut().map(|runner| run_to_the_end(runner, args)).transpose()?;
+        let bytes = done
+            .iter()
+            .flat_map(|(result, _)| args.iter().chain([result]))
+            .map(|value| Type::of(value).static_bytes())
+            .sum();
+        if let Some(room) = self.room.checked_sub(bytes) {
+            self.room = room;
+            self.plans.insert(node, Planned { known, runner, bytes });
         }
-        let Some((_, Some(runner))) = self.0.get_mut(&node) else { return Ok(None) };
-        runner.start(args.to_vec())?;
-        let mut name = "copy";
-        loop {
-            match runner.step()? {
-                Progress::Finished(value) => return Ok(Some((value, name))),
-                Progress::Computed(done)
-                    if matches!(name, "copy" | "elementwise") && done.kernel != "copy" =>
-                {
-                    name = done.kernel
-                }
-                _ => {}
+        Ok(done)
+    }
+}
+
+/// The result, and the name of the kernel that did most.
+fn run_to_the_end(runner: &mut Runner, args: &[Value]) -> Result<(Value, &'static str)> {
+    runner.start(args.to_vec())?;
+    let mut name = "copy";
+    loop {
+        match runner.step()? {
+            Progress::Finished(value) => return Ok((value, name)),
+            Progress::Computed(done) if matches!(name, "copy" | "elementwise") && done.kernel != "copy" => {
+                name = done.kernel
             }
+            _ => {}
         }
     }
 }
@@ -78,4 +112,23 @@ fn plan(expr: ExprId, op: Op, args: &[Value], known: &[Known], attrs: &Attrs) ->
     let plan = Plan::new(lower(&flat)).ok()?;
     let falls_back = plan.steps.iter().any(|step| matches!(step.work, Work::Plain(Kind::Reference(..))));
     (!falls_back).then_some(plan)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ops;
+    use crate::tensor::{DType, Tensor};
+
+    #[test]
+    fn plans_are_kept_only_while_there_is_room() {
+        let ones = Tensor::from_int_fn(DType::Int8, &[1000], |_| 1).unwrap();
+        let mut singles = Singles { room: 5000, ..Singles::default() };
+        for node in [0, 1, 2, 0, 2].map(ExprId) {
+            let done =
+                singles.run(node, ops::get("nn.relu").unwrap(), &[ones.clone().into()], &Attrs::default());
+            assert_eq!(done.unwrap().unwrap().0, ones.clone().into());
+        }
+        assert_eq!((singles.plans.len(), singles.room), (2, 1000));
+    }
 }

@@ -3,7 +3,7 @@
 use super::object::Object;
 use crate::diagnostic::Span;
 use crate::ir::{Attrs, ExprId, Name};
-use crate::ops::OpDef;
+use crate::ops::Op;
 
 /// A place in a routine's frame.
 pub type Slot = usize;
@@ -21,8 +21,18 @@ pub enum SlotPattern {
     Parts(Option<Name>, Vec<SlotPattern>),
 }
 
+impl SlotPattern {
+    fn add_slots(&self, slots: &mut Vec<Slot>) {
+        match self {
+            SlotPattern::Wildcard => {}
+            SlotPattern::Bind(slot) => slots.push(*slot),
+            SlotPattern::Parts(_, parts) => parts.iter().for_each(|part| part.add_slots(slots)),
+        }
+    }
+}
+
 pub enum Action {
-    Operator(&'static OpDef, Attrs),
+    Operator(Op, Attrs),
     Tuple,
     Field(usize),
     Closure(usize),
@@ -61,7 +71,7 @@ pub struct Routine {
 }
 
 impl Routine {
-    /// Marks tail calls, and where each slot is read for the last time.
+    /// Marks tail calls, and where each slot is read for the last time or written in vain.
     pub fn finish(&mut self) {
         let mut read_later = vec![false; self.slot_count];
         for index in (0..self.instructions.len()).rev() {
@@ -77,6 +87,15 @@ impl Routine {
                 {
                     instruction.release.push(slot);
                 }
+            }
+        }
+        let is_unread = |slot: &Slot| !read_later[*slot];
+        let mut written: Vec<Slot> = (0..=self.param_count).collect();
+        for instruction in &mut self.instructions {
+            instruction.release.extend(written.drain(..).filter(is_unread));
+            written.push(instruction.result);
+            if let Action::JumpUnlessMatches(pattern, _) = &instruction.action {
+                pattern.add_slots(&mut written);
             }
         }
     }

@@ -7,7 +7,7 @@ use super::object::{Object, Tag};
 use crate::diagnostic::{Result, ensure, error};
 use crate::ir::{Arena, Callee, Clause, Expr, ExprId, IdMap, IdSet, Module, Name, Pattern, ScopeId, Scopes};
 use crate::limits::NESTING;
-use crate::ops;
+use crate::ops::ConstantDivisions;
 
 /// The routines that `entry`, a function without free variables, needs. Its own comes first.
 pub fn lower(arena: &Arena, module: &Module, entry: ExprId, watch: &IdSet) -> Result<Vec<Routine>> {
@@ -19,9 +19,11 @@ pub fn lower(arena: &Arena, module: &Module, entry: ExprId, watch: &IdSet) -> Re
         globals: FxHashMap::default(),
         queued: vec![(entry, 0)],
         aliases: IdMap::default(),
+        divisions: ConstantDivisions::default(),
     };
     while let Some((function, index)) = program.queued.pop() {
         let scopes = Scopes::analyze(arena, function);
+        program.divisions = ConstantDivisions::under(arena, &[function]);
         if let Some(&free) = program.lower_function(&scopes, function, index, 0)?.first() {
             return Err(error!("{} has no value here", arena.describe(free)).at(arena.span(free)));
         }
@@ -38,6 +40,8 @@ struct Program<'a> {
     queued: Vec<(ExprId, usize)>,
     /// A `let` needs no code: its variable is another name for its value.
     aliases: IdMap<ExprId>,
+    /// In the global function that is being lowered.
+    divisions: ConstantDivisions,
 }
 
 impl Program<'_> {
@@ -190,8 +194,7 @@ impl Body<'_, '_> {
             Expr::Match { subject, clauses, .. } => return self.emit_match(id, *subject, clauses, depth),
             Expr::Call(call) => match &call.callee {
                 Callee::Op(op) => {
-                    let constant = |index: usize| self.program.arena.as_constant(*call.args.get(index)?);
-                    Action::Operator(op, ops::compiled_attrs(op, &call.attrs, &constant))
+                    Action::Operator(op, self.program.divisions.compiled_attrs(id, &call.attrs))
                 }
                 Callee::Expr(_) => Action::Call,
                 Callee::Opaque(name, _) => Action::Fail(format!(

@@ -85,10 +85,14 @@ impl Interpreter {
         })
     }
 
+    /// Also frees what only the skipped instructions would have read.
     fn jump(&mut self, target: usize) {
-        if let Some(frame) = self.frames.last_mut() {
-            frame.next = target;
+        let Some(frame) = self.frames.last_mut() else { return };
+        let skipped = &self.routines[frame.routine].instructions[frame.next..target];
+        for slot in skipped.iter().flat_map(|instruction| &instruction.release) {
+            self.slots[frame.base + slot] = Object::Empty;
         }
+        frame.next = target;
     }
 
     fn take_operands(&mut self, instruction: &Instruction, base: usize) -> Vec<Object> {
@@ -244,5 +248,39 @@ impl Engine for Interpreter {
     fn fraction_done(&self) -> Option<f64> {
         let entry = self.frames.first().filter(|frame| frame.routine == 0)?;
         Some(entry.next as f64 / self.routines[0].instructions.len() as f64)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::passes::testing::after;
+
+    /// How many vectors the slots hold just after `negative` has run.
+    fn vectors_alive_at_the_end(body: &str) -> usize {
+        let pipeline = after(&format!("def @main(%x: Tensor[(4), float32]) {{ {body} }}"), &[]);
+        let mut interpreter = Interpreter::new(pipeline.last(), &[]).unwrap();
+        interpreter.start(pipeline.inputs.values().unwrap()).unwrap();
+        let is_last = |progress| matches!(progress, Progress::Computed(done) if pipeline.arena.call_of(done.node, "negative").is_some());
+        while !is_last(interpreter.step().unwrap()) {}
+        interpreter
+            .slots
+            .iter()
+            .filter(|slot| matches!(slot, Object::Tensor(tensor) if tensor.rank() == 1))
+            .count()
+    }
+
+    #[test]
+    fn dead_tensors_are_freed() {
+        for body in [
+            "negative(exp(abs(%x)))",
+            "let %unused = exp(%x); negative(%x)",
+            "negative(ones(shape=[4], dtype=\"float32\"))",
+            "let %a = exp(%x); negative(if (True) { %x } else { %a })",
+            "let %a = exp(%x); negative(if (False) { %a } else { %x })",
+            "match ((exp(%x), %x)) { (%unused, %b) => negative(%b) }",
+        ] {
+            assert_eq!(vectors_alive_at_the_end(body), 1, "{body}");
+        }
     }
 }

@@ -189,6 +189,15 @@ impl Type {
         test(self) || self.parts().any(|part| part.contains(test))
     }
 
+    /// The size of all tensors in a value of this type, taking each `?` for 1.
+    pub fn static_bytes(&self) -> u64 {
+        let own = self.as_tensor().map_or(0, |tensor| {
+            let sizes = tensor.shape.iter().map(|dim| dim.known().unwrap_or(1) as u64);
+            sizes.fold(tensor.dtype.size() as u64, u64::saturating_mul)
+        });
+        self.parts().map(Type::static_bytes).fold(own, u64::saturating_add)
+    }
+
     /// Whether any dimension is `?`.
     pub fn is_dynamic(&self) -> bool {
         self.contains(&|part| part.as_tensor().is_some_and(|tensor| tensor.shape.contains(&Dim::Any)))

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 pub use layout::{Layout, LayoutAxis};
 pub use names::check_spelling;
-pub use reciprocal::{compiled_attrs, divides_by_reciprocal};
+pub use reciprocal::{ConstantDivisions, divides_by_reciprocal};
 
 use crate::diagnostic::{Result, error, suggestion};
 pub use crate::ir::operator::*;

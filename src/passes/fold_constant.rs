@@ -1,11 +1,15 @@
 //! FoldConstant: computes at compile time what depends only on constants.
 
+use std::collections::BTreeMap;
+
 use crate::diagnostic::Result;
-use crate::ir::{Expr, ExprId, IdMap, Module, OpCall, Type, let_bindings, post_order};
+use crate::ir::{Expr, ExprId, IdMap, IdSet, Module, OpCall, let_bindings, post_order};
 use crate::limits::{FOLDED_BYTES, in_mib};
 use crate::ops::{Fusion, Hazard};
 use crate::passes::{OptionDef, OptionKind, PassDef};
-use crate::rewrite::{Builder, Fix, Mapping, Remark, RemarkKind, map_functions, transform_where};
+use crate::rewrite::{
+    Builder, Fix, Mapping, Remark, RemarkKind, list_in_words, map_functions, transform_where,
+};
 use crate::tensor::{Tensor, Value};
 
 pub const PASS: PassDef =
@@ -17,7 +21,7 @@ pub fn fold_module(b: &mut Builder, module: &Module, fold_qnn: bool) -> Result<M
     map_functions(b, module, &mut |b, function| fold(b, function, fold_qnn))
 }
 
-/// FoldConstant as a step of another pass, whose own remarks it would drown. Its warnings stay.
+/// FoldConstant as a step of another pass, whose own remarks it would drown. Its notes stay.
 pub fn fold_constants_quietly(b: &mut Builder, module: &Module) -> Result<Module> {
     let earlier = b.remarks.len();
     let folded = fold_module(b, module, false)?;
@@ -39,21 +43,61 @@ pub fn fold_with(
     prepare: &mut dyn FnMut(&mut Builder, ExprId, ExprId) -> Result<ExprId>,
 ) -> Result<ExprId> {
     let let_values = IdMap::from_iter(let_bindings(b, &post_order(b, &[root])));
-    let folder = Folder { fold_qnn, let_values };
+    let mut folder = Folder { fold_qnn, let_values, blocked: Vec::new(), kept: BTreeMap::new() };
     let enter = |b: &Builder, id| !b.as_function(id).is_some_and(|function| function.is_primitive());
-    transform_where(b, root, "fold", &enter, &mut |b, old, new, mapping| {
+    let folded = transform_where(b, root, "fold", &enter, &mut |b, old, new, mapping| {
         let prepared = prepare(b, old, new)?;
         folder.fold_node(b, old, prepared, mapping)
-    })
+    })?;
+    folder.report(b);
+    Ok(folded)
 }
+
+/// More remarks of one kind than this would bury those that offer a fix.
+const MOST_ALIKE: usize = 5;
 
 struct Folder {
     fold_qnn: bool,
     let_values: IdMap<ExprId>,
+    /// Remarks on calls with an operand that is not constant, each with that operand.
+    blocked: Vec<(Remark, ExprId)>,
+    /// By their message, the other calls that stay and for which there is no fix.
+    kept: BTreeMap<String, Vec<ExprId>>,
 }
 
 impl Folder {
-    fn fold_node(&self, b: &mut Builder, old: ExprId, new: ExprId, mapping: &Mapping) -> Result<ExprId> {
+    fn report(self, b: &mut Builder) {
+        for (message, calls) in self.kept {
+            if calls.len() <= MOST_ALIKE {
+                b.remarks.extend(calls.into_iter().map(|call| Remark::missed(call, &message)));
+            } else {
+                b.remark(Remark::missed(
+                    calls[0],
+                    format!("{message} The same holds for {} more calls.", calls.len() - 1),
+                ));
+            }
+        }
+        if self.blocked.len() <= MOST_ALIKE {
+            return b.remarks.extend(self.blocked.into_iter().map(|(remark, _)| remark));
+        }
+        let mut seen = IdSet::default();
+        let variables = self
+            .blocked
+            .iter()
+            .map(|&(_, operand)| operand)
+            .filter(|&id| b.as_var(id).is_some() && seen.insert(id));
+        let variables: Vec<_> = variables.map(|id| b.describe(id)).collect();
+        let mut message = format!(
+            "{} calls were not folded, because an operand is known only at run time.",
+            self.blocked.len()
+        );
+        if !variables.is_empty() {
+            message += &format!(" Variables that they take: {}.", list_in_words(&variables));
+        }
+        b.remark(Remark::missed(self.blocked[0].0.node, message));
+    }
+
+    fn fold_node(&mut self, b: &mut Builder, old: ExprId, new: ExprId, mapping: &Mapping) -> Result<ExprId> {
         let replacement = match (&b[old], &b[new]) {
             (Expr::Var(_), _) => {
                 let value = self.let_values.get(&old).map(|&value| mapping.get(value));
@@ -84,7 +128,7 @@ impl Folder {
         }))
     }
 
-    fn fold_call(&self, b: &mut Builder, old: ExprId, call: &OpCall) -> Result<ExprId> {
+    fn fold_call(&mut self, b: &mut Builder, old: ExprId, call: &OpCall) -> Result<ExprId> {
         let result = match call.op.name {
             "shape_of" | "ndarray_size" => measure(b, call),
             _ => self.evaluate(b, old, call),
@@ -97,22 +141,25 @@ impl Folder {
                 return Ok(to_expr(b, &value, &operands));
             }
             Ok(None) => {}
-            Err((reason, fix)) => {
-                b.remark(Remark::missed(old, format!("{} was not folded: {reason}.", call.op)).with_fix(fix))
-            }
+            Err((reason, None)) => self.kept.entry(not_folded(call, &reason)).or_default().push(old),
+            Err((reason, fix)) => b.remark(Remark::missed(old, not_folded(call, &reason)).with_fix(fix)),
         }
         Ok(call.id)
     }
 
-    fn evaluate(&self, b: &mut Builder, old: ExprId, call: &OpCall) -> Result<Option<Value>, Refusal> {
+    fn evaluate(&mut self, b: &mut Builder, old: ExprId, call: &OpCall) -> Result<Option<Value>, Refusal> {
         let args: Vec<_> = call.args.iter().map(|&arg| constant_value(b, arg)).collect();
         let Some(args) = args.iter().cloned().collect::<Option<Vec<_>>>() else {
-            return explain_operand(b, call, &args).map_or(Ok(None), Err);
+            let blocked = explain_operand(b, call, &args);
+            self.blocked.extend(
+                blocked.map(|(reason, operand)| (Remark::missed(old, not_folded(call, &reason)), operand)),
+            );
+            return Ok(None);
         };
         self.check_foldable(call)?;
         let operand_bytes =
             args.iter().flat_map(Value::flatten).map(|tensor| tensor.bytes().len() as u64).sum::<u64>();
-        let result_bytes = b.ty(call.id).map_or(0, |ty| static_bytes(&ty));
+        let result_bytes = b.ty(call.id).map_or(0, |ty| ty.static_bytes());
         if result_bytes > operand_bytes.max(FOLDED_BYTES as u64) {
             return Err((
                 format!("the constant would pass the folding limit of {}", in_mib(FOLDED_BYTES)),
@@ -154,9 +201,13 @@ impl Folder {
 /// Why a call stays, and what would change that.
 type Refusal = (String, Option<Fix>);
 
+fn not_folded(call: &OpCall, reason: &str) -> String {
+    format!("{} was not folded: {reason}.", call.op)
+}
+
 /// Speaks only where folding might be expected: at a variable, at a call that was kept, and in arithmetic with a
 /// constant. Every layer of a network has some constant operand, and saying so each time would bury the rest.
-fn explain_operand(b: &Builder, call: &OpCall, values: &[Option<Value>]) -> Option<Refusal> {
+fn explain_operand(b: &Builder, call: &OpCall, values: &[Option<Value>]) -> Option<(String, ExprId)> {
     let blocker = values.iter().position(Option::is_none)?;
     let (op, operand) = (call.op, call.args[blocker]);
     let is_kept = |producer: OpCall| producer.args.iter().all(|&arg| constant_at(b, arg).is_some());
@@ -169,7 +220,7 @@ fn explain_operand(b: &Builder, call: &OpCall, values: &[Option<Value>]) -> Opti
         }
         _ => return None,
     };
-    Some((format!("its `{}` {cause}, which is not constant", op.args.get(blocker)?), None))
+    Some((format!("its `{}` {cause}, which is not constant", op.args.get(blocker)?), operand))
 }
 
 /// `shape_of` and `ndarray_size` need only the operand's type.
@@ -190,14 +241,6 @@ fn measure(b: &Builder, call: &OpCall) -> Result<Option<Value>, Refusal> {
         ),
     };
     tensor.map(|tensor| Some(tensor.into())).map_err(|cause| (cause.message, None))
-}
-
-fn static_bytes(ty: &Type) -> u64 {
-    let own = ty.as_tensor().map_or(0, |tensor| {
-        let sizes = tensor.shape.iter().map(|dim| dim.known().unwrap_or(1) as u64);
-        sizes.fold(tensor.dtype.size() as u64, u64::saturating_mul)
-    });
-    ty.parts().map(static_bytes).fold(own, u64::saturating_add)
 }
 
 fn constant_at<'a>(b: &'a Builder, id: ExprId) -> Option<&'a Tensor> {

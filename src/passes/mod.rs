@@ -6,12 +6,15 @@ mod fold_constant;
 mod fold_scale;
 mod forms;
 mod fuse;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod growth_tests;
 #[cfg(test)]
 mod inference_tests;
 mod layout;
 mod mentions;
 mod mixed_precision;
 mod offload;
+mod operator_names;
 mod post_training;
 mod python;
 mod qnn;
@@ -20,6 +23,8 @@ mod simplify;
 mod spell_out;
 #[cfg(test)]
 pub mod testing;
+mod ties;
+mod tuple_types;
 
 pub use call::PassCall;
 pub use def::{Numerics, OptionDef, OptionKind, PassDef, Settings};

@@ -105,8 +105,10 @@ impl Lowering<'_> {
             _ => return None,
         };
         let (left, right) = self.pair(call)?;
-        if divides_by_reciprocal(call.attrs) {
-            let reciprocal = (self.constant(call.args[1])?.float(0) as f32).recip();
+        if let Some(divisor) =
+            self.constant(call.args[1]).filter(|divisor| divides_by_reciprocal(call.attrs, divisor))
+        {
+            let reciprocal = (divisor.float(0) as f32).recip();
             return Some(left.with(self.build.with_floats(Binary::FloatMultiply, left.node, &[reciprocal])));
         }
         Some(left.with(self.build.binary(if call.is_float() { float } else { int }, left.node, right)))

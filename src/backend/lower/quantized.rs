@@ -58,7 +58,7 @@ impl<'a> Lowering<'a> {
         // The greatest int32 is no float.
         let range = Some(Range::of(call.dtype)).filter(|range| range.is_within(Range::I16))?;
         let (view, output) = self.quantized_data(call)?;
-        let steps = if ops::divides_by_reciprocal(call.attrs) {
+        let steps = if ops::divides_by_reciprocal(call.attrs, output.scale) {
             self.build.with_floats(Binary::FloatMultiply, view.node, &[output.scale(0).recip()])
         } else {
             self.build.with_floats(Binary::FloatDivide, view.node, &floats(output.scale))

@@ -68,8 +68,12 @@ impl<'a> EvalCall<'a> {
 
     /// Stores an exact integer in `dtype` as TVM does, and reports it if it does not fit.
     pub fn wrap(&self, dtype: DType, exact: i128) -> i128 {
+        if dtype == DType::Bool {
+            // In arithmetic, TVM's bool is a one-bit integer.
+            return exact & 1;
+        }
         let wrapped = dtype.wrap(exact);
-        if wrapped != exact && dtype != DType::Bool {
+        if wrapped != exact {
             self.report(Hazard::Overflow { dtype, exact });
         }
         wrapped

@@ -82,7 +82,7 @@ fn requantize_relation(call: &TypeCall) -> Result<Type> {
 fn quantize(call: &EvalCall) -> Result<Tensor> {
     let (data, output, dtype) = (call.tensor(0)?, Quantization::of(call, 1)?, call.result_type()?.dtype);
     let channels = output.channels(data.shape(), call.attrs.int("axis"))?;
-    let by_reciprocal = divides_by_reciprocal(call.attrs);
+    let by_reciprocal = divides_by_reciprocal(call.attrs, output.scale);
     call.int_result(|index| {
         output.quantize(dtype, channels.position(index), data.float(index) as f32, by_reciprocal)
     })

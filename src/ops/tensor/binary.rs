@@ -92,7 +92,7 @@ fn shift_count(count: i128) -> u32 {
 }
 
 fn divide(call: &EvalCall) -> Result<Tensor> {
-    if divides_by_reciprocal(call.attrs) {
+    if divides_by_reciprocal(call.attrs, call.tensor(1)?) {
         let (lhs, rhs) = (call.tensor(0)?, call.tensor(1)?);
         let reciprocal = rhs.dtype().round(1.0 / rhs.float(0));
         return call.float_result(|index| lhs.float(index) * reciprocal);

@@ -98,8 +98,6 @@ impl Number {
     /// What is left of this number once it is stored in `dtype`. Overflow is reported.
     pub fn stored(self, call: &EvalCall, dtype: DType) -> Number {
         match self {
-            // TVM's bool is a one-bit integer.
-            Int(value) if dtype == DType::Bool => Int(value & 1),
             Int(value) => Int(call.wrap(dtype, value)),
             Float(value) => Float(dtype.round(value)),
         }

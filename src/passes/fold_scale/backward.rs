@@ -2,6 +2,7 @@
 
 use super::channel::{
     LAYERS, LayerAxes, Obstacle, Route, Side, Way, check_scale, compact, is_non_negative, runs_along, spread,
+    warn_of_wrapping,
 };
 use crate::diagnostic::Result;
 use crate::ir::{ExprId, IdMap, OpCall, post_order, use_counts};
@@ -161,6 +162,7 @@ fn report(b: &mut Builder, multiply: ExprId, fold: &Fold) {
         multiply,
         format!("Folded this scale into the weights of the {layer} before it."),
     ));
+    warn_of_wrapping(b, multiply, &fold.route);
     if let Some(rectifier) = fold.route.overlooked.filter(|_| !is_non_negative(b, fold.scale)) {
         let message = format!(
             "Like TVM, this moves the scale across the {} on the second branch of a sum without checking its sign. \

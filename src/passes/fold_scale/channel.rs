@@ -125,6 +125,15 @@ impl LayerAxes {
             );
             b.remark(Remark::miscompile(layer.id, message));
         }
+        let (narrow, wide) = (b.tensor_type(weight)?.dtype, b.tensor_type(layer.id)?.dtype);
+        if !narrow.is_float() && narrow != wide {
+            let message = format!(
+                "Like TVM, this multiplies the weights by the scale in {narrow}, although {} sums in {wide}. The \
+                 results change where a scaled weight or input overflows and wraps.",
+                layer.op
+            );
+            b.remark(Remark::miscompile(layer.id, message));
+        }
         let spread = spread(b, scale, weight, &self.weight)?;
         b.op("multiply", &[weight, spread])
     }
@@ -153,6 +162,20 @@ pub fn check_scale(b: &Builder, scale: ExprId, value: ExprId, route: &Route) -> 
     match route.rectifier {
         Some(rectifier) if !is_non_negative(b, scale) => Err(Obstacle::Sign { scale, rectifier }),
         _ => Ok(()),
+    }
+}
+
+/// Integers that wrap can change their sign, so a rectifier and an integer scale do not commute.
+pub fn warn_of_wrapping(b: &mut Builder, multiply: ExprId, route: &Route) {
+    let dtype = b.tensor_type(multiply).map(|product| product.dtype);
+    if let (Some(rectifier), Ok(dtype)) = (route.rectifier.or(route.overlooked), dtype)
+        && !dtype.is_float()
+    {
+        let message = format!(
+            "Like TVM, this moves a scale across {}. The results change where a product overflows {dtype} and wraps.",
+            b.describe(rectifier)
+        );
+        b.remark(Remark::miscompile(multiply, message));
     }
 }
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::channel::{
-    LAYERS, LayerAxes, Obstacle, Route, Side, Way, check_scale, compact, runs_along, spread,
+    LAYERS, LayerAxes, Obstacle, Route, Side, Way, check_scale, compact, runs_along, spread, warn_of_wrapping,
 };
 use crate::diagnostic::Result;
 use crate::ir::{ExprId, IdMap, OpCall, post_order};
@@ -139,6 +139,7 @@ impl Demands {
             call.id,
             format!("Folded this scale into the weights of the {layer} after it."),
         ));
+        warn_of_wrapping(b, call.id, &route);
         let scale = compact(b, operands[1 - side], operands[side], &route.axes)?;
         Ok(Carried::Pending(Scaled { value: operands[side], scale, axes: route.axes }))
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::diagnostic::{Result, ensure, suggestion};
 use crate::ir::{Arena, Expr, ExprId, Module, Name, post_order};
 use crate::passes::Settings;
+use crate::passes::ties::warn_of_ties;
 use crate::rewrite::{Builder, Copier, Remark, transform};
 
 /// The globals that the nodes under `roots` mention.
@@ -82,6 +83,7 @@ pub fn inline(b: &mut Builder, module: &Module, _: &Settings) -> Result<Module> 
     let is_spent =
         |name: &Name| inliner.ready.functions.contains_key(name) && !still_mentioned.contains(name);
     result.functions.retain(|name, _| &**name == "main" || !is_spent(name));
+    warn_of_ties(b, module, &result);
     Ok(result)
 }
 

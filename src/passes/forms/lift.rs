@@ -5,6 +5,7 @@ use crate::ir::{
     Expr, ExprId, Function, IdMap, Module, Name, Type, attrs, free_vars, let_bindings, post_order,
 };
 use crate::passes::Settings;
+use crate::passes::ties::warn_of_ties;
 use crate::rewrite::{Builder, Copier, Remark, list_in_words, map_functions, transform_where};
 
 pub fn lambda_lift(b: &mut Builder, module: &Module, _: &Settings) -> Result<Module> {
@@ -17,6 +18,7 @@ pub fn lambda_lift(b: &mut Builder, module: &Module, _: &Settings) -> Result<Mod
         ));
     }
     result.functions.extend(lifter.lifted);
+    warn_of_ties(b, module, &result);
     Ok(result)
 }
 

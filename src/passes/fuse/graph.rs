@@ -14,6 +14,8 @@ pub struct Graph {
 pub struct Node {
     pub id: ExprId,
     pub kind: Fusion,
+    /// Whether it is a tuple of tensors, whose fields can fuse with it.
+    is_flat_tuple: bool,
     /// Whether it is a call of an operator.
     pub is_op: bool,
     pub users: Vec<usize>,
@@ -49,7 +51,7 @@ impl Graph {
     }
 
     fn add(&mut self, b: &Builder, id: ExprId) {
-        let (here, kind) = (self.nodes.len(), kind_of(b, id));
+        let (here, kind) = (self.nodes.len(), self.kind_of(b, id));
         let operands = match &b[id] {
             Expr::Call(Call { args, .. }) => &args[..],
             Expr::Tuple(fields) => fields,
@@ -59,6 +61,7 @@ impl Graph {
         self.nodes.push(Node {
             id,
             kind,
+            is_flat_tuple: b.ty(id).is_ok_and(|ty| ty.parts().all(|part| part.as_tensor().is_some())),
             is_op: b.op_call(id).is_some(),
             users: Vec::new(),
             hardest_use: None,
@@ -83,26 +86,22 @@ impl Graph {
             }
         }
     }
-}
 
-fn kind_of(b: &Builder, id: ExprId) -> Fusion {
-    use DType::*;
-    match &b[id] {
-        Expr::Call(Call { callee: Callee::Op(op), .. }) if !has_computed_shape(b, id) => op.fusion,
-        // The scalars that TVM's code generator can write as literals.
-        Expr::Constant(constant)
-            if constant.value.rank() == 0
-                && matches!(constant.value.dtype(), Int32 | Int64 | Float32 | Float64 | Bool) =>
-        {
-            Fusion::Elementwise
+    fn kind_of(&self, b: &Builder, id: ExprId) -> Fusion {
+        use DType::*;
+        match &b[id] {
+            Expr::Call(Call { callee: Callee::Op(op), .. }) if !has_computed_shape(b, id) => op.fusion,
+            // The scalars that TVM's code generator can write as literals.
+            Expr::Constant(constant)
+                if constant.value.rank() == 0
+                    && matches!(constant.value.dtype(), Int32 | Int64 | Float32 | Float64 | Bool) =>
+            {
+                Fusion::Elementwise
+            }
+            Expr::Tuple(_) => Fusion::Tuple,
+            Expr::Field { tuple, .. } if self.nodes[self.position[tuple]].is_flat_tuple => Fusion::Injective,
+            _ => Fusion::Opaque,
         }
-        Expr::Tuple(_) => Fusion::Tuple,
-        &Expr::Field { tuple, .. }
-            if b.ty(tuple).is_ok_and(|ty| ty.parts().all(|part| part.as_tensor().is_some())) =>
-        {
-            Fusion::Injective
-        }
-        _ => Fusion::Opaque,
     }
 }
 

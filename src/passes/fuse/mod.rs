@@ -7,6 +7,7 @@ mod rewrite;
 
 use crate::diagnostic::{Result, ensure};
 use crate::ir::Module;
+use crate::passes::ties::warn_of_ties;
 use crate::passes::{OptionDef, OptionKind, PassDef, Settings};
 use crate::rewrite::{Builder, Copier, Remark, map_functions, transform};
 
@@ -53,7 +54,7 @@ fn fuse_ops(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Mod
     if !enabled {
         b.remark(remarks::disabled());
     }
-    map_functions(b, module, &mut |b, root| {
+    let result = map_functions(b, module, &mut |b, root| {
         let graph = graph::Graph::new(b, root);
         let mut groups = groups::Groups::new(&graph, limits);
         if enabled {
@@ -61,7 +62,9 @@ fn fuse_ops(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Mod
             remarks::explain(b, &graph, &groups);
         }
         rewrite::outline_groups(b, &graph, &groups, settings.flag("link_params"))
-    })
+    })?;
+    warn_of_ties(b, module, &result);
+    Ok(result)
 }
 
 fn defuse_ops(b: &mut Builder, module: &Module, _: &Settings) -> Result<Module> {
@@ -78,6 +81,7 @@ fn defuse_ops(b: &mut Builder, module: &Module, _: &Settings) -> Result<Module> 
             copier.inline_call(b, new)
         })
     })?;
+    warn_of_ties(b, module, &result);
     if result == *module {
         b.remark(Remark::missed(
             None,

@@ -6,6 +6,7 @@ use super::graph::{Graph, is_sealed};
 use super::groups::Groups;
 use crate::diagnostic::Result;
 use crate::ir::{Expr, ExprId, Function, IdMap, attrs};
+use crate::passes::tuple_types::TupleTypes;
 use crate::rewrite::{Builder, Mapping, Remark, list_in_words};
 
 /// Operators that only change a shape. TVM's executors run a function of these without a kernel.
@@ -32,6 +33,7 @@ pub fn outline_groups(b: &mut Builder, graph: &Graph, groups: &Groups, link_para
     let mut mapping = Mapping::default();
     let mut drafts = FxHashMap::<usize, Draft>::default();
     let mut last = ExprId(0);
+    let mut tuple_types = TupleTypes::default();
     for (index, node) in graph.nodes.iter().enumerate() {
         let (old, group) = (node.id, groups.root(index));
         let in_group = |id: ExprId| groups.root(graph.position[&id]) == group;
@@ -49,6 +51,9 @@ pub fn outline_groups(b: &mut Builder, graph: &Graph, groups: &Groups, link_para
             let mut params = IdMap::default();
             for operand in b[old].children().into_iter().filter(|&operand| !in_group(operand)) {
                 let arg = mapping.get(operand);
+                if !draft.param_of.contains_key(&arg) {
+                    tuple_types.repeat(b, operand).map_err(|cause| cause.at(b.span(operand)))?;
+                }
                 if !link_params || b.as_constant(arg).is_none() {
                     params.insert(operand, draft.param(b, operand, arg)?);
                 }

@@ -114,10 +114,14 @@ impl Desired {
         Ok(converted)
     }
 
-    /// Says why an entry had no effect.
+    pub fn listed(&self) -> Vec<&str> {
+        self.entries.keys().map(String::as_str).collect()
+    }
+
+    /// Says why an entry for an operator had no effect.
     pub fn unused_entries(&self) -> Vec<Remark> {
-        let reason = |(op, entry): (&String, &Entry)| match (ops::get(op), default_kernels(op)) {
-            (Err(unknown), _) => Some(format!("desired_layouts lists an {unknown}")),
+        let reason = |(op, entry): (&String, &Entry)| match (ops::find(op), default_kernels(op)) {
+            (None, _) => None,
             (_, None) => Some(format!(
                 "Listing {op} has no effect: TVM cannot convert it. At most it follows its input."
             )),

@@ -14,6 +14,7 @@ use self::follow::{Change, Placement, behaviour_of};
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{Dim, Expr, ExprId, Module, OpCall, TensorType, Type, attrs};
 use crate::ops::{Layout, Op};
+use crate::passes::operator_names::warn_of_unknown;
 use crate::passes::spell_out::canonicalize_ops;
 use crate::passes::{Numerics, OptionDef, OptionKind, PassDef, Settings};
 use crate::rewrite::vectors::before_reshaping;
@@ -39,6 +40,7 @@ pub const PASS: PassDef = PassDef::new("ConvertLayout", run)
 
 fn run(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Module> {
     let desired = Desired::read(settings)?;
+    warn_of_unknown(b, module, "`desired_layouts`", &desired.listed());
     let module = canonicalize_ops(b, module)?;
     let mut pass = Convert { desired, transforms: FxHashMap::default(), first_new: b.node_count() };
     let converted = map_functions(b, &module, &mut |b, root| rewrite_forward(b, root, &mut pass))?;

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use super::composite::{called_composite, describe_call, target_of};
 use super::options::{self, Target};
+use super::refusals;
 use super::regions::{HOST, Mark, mark, mark_at};
 use crate::diagnostic::Result;
 use crate::ir::{Call, Callee, Expr, ExprId, IdMap, Module, Name};
-use crate::ops;
 use crate::passes::Settings;
+use crate::passes::operator_names::warn_of_unknown;
+use crate::passes::tuple_types::TupleTypes;
 use crate::rewrite::{Builder, Fix, Remark, map_functions, transform_where};
 
 pub fn annotate_target(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Module> {
@@ -20,15 +22,14 @@ pub fn annotate_target(b: &mut Builder, module: &Module, settings: &Settings) ->
         );
     }
     for target in &targets {
-        for unknown in target.ops.iter().filter_map(|op| ops::get(op).err()) {
-            b.remark(Remark::note(None, format!("The target {} lists an {unknown}", target.name)));
-        }
+        warn_of_unknown(b, module, &format!("The target {}", target.name), &target.ops);
     }
     let mut annotator = Annotator {
         targets: &targets,
         marks_non_calls: settings.flag("include_non_call_ops"),
         assigned: IdMap::default(),
         misses: BTreeMap::new(),
+        tuple_types: TupleTypes::default(),
     };
     let is_open =
         |b: &Builder, id| b.as_function(id).is_none_or(|function| function.attrs.find("Composite").is_none());
@@ -46,6 +47,7 @@ struct Annotator<'a> {
     assigned: IdMap<Name>,
     /// How often each operator has stayed on the host.
     misses: BTreeMap<&'static str, usize>,
+    tuple_types: TupleTypes,
 }
 
 impl Annotator<'_> {
@@ -98,8 +100,7 @@ impl Annotator<'_> {
         let composite = called_composite(b, new).and_then(target_of);
         let takes = |target: &&Target| match call.callee {
             Callee::Expr(_) => composite == Some(target.name),
-            Callee::Op(op) => target.ops.contains(&op.name),
-            Callee::Opaque(ref op, _) => target.ops.contains(&&**op),
+            _ => lists(target, call) && refusals::of_call(b, target, call).is_none(),
         };
         let target = self.targets.iter().find(takes).map(|target| target.name);
         let remark = match target {
@@ -149,6 +150,8 @@ impl Annotator<'_> {
     /// `operand` as it enters a region of `target`. An earlier run's marks stay, unless they name the host.
     fn enter(&mut self, b: &mut Builder, operand: ExprId, target: &str) -> Result<ExprId> {
         let is_source = matches!(&b[operand], Expr::Call(call) if call.args.is_empty());
+        // Both marks have the operand's type.
+        (0..2).try_for_each(|_| self.tuple_types.repeat(b, operand))?;
         let outside = match (mark_at(b, operand), self.assigned.get(&operand)) {
             _ if is_offloaded_entry(b, operand) => return Ok(operand),
             (Some((Mark::Begin, _, inner)), _) => inner,
@@ -190,10 +193,17 @@ impl Annotator<'_> {
         } else {
             String::new()
         };
+        let mut listing = self.targets.iter().filter(|target| lists(target, call));
+        if let Some((target, refused)) =
+            listing.find_map(|target| Some((target.name, refusals::of_call(b, target, call)?)))
+        {
+            let message = format!("{} stays on the host: {target} does not take {refused}.", b.describe(old));
+            return Some(Remark::missed(old, message + &consequence));
+        }
         let (message, fix) = match (&call.callee, called_composite(b, old)) {
             (_, Some(composite)) => {
                 let fix = target_of(composite).filter(|target| !target.is_empty()).map(|name| {
-                    let targets = [self.targets, &[Target { name, ops: Vec::new() }]].concat();
+                    let targets = [self.targets, &[Target { name, ..Target::default() }]].concat();
                     Fix::set_option(
                         format!("Add the target {name}"),
                         "targets",
@@ -209,8 +219,12 @@ impl Annotator<'_> {
             }
             (Callee::Expr(_), None) => return None,
             (callee, None) => {
-                let fix =
-                    if let Callee::Op(op) = *callee { self.fix_that_adds(op.name, index) } else { None };
+                let fix = match *callee {
+                    Callee::Op(op) if refusals::of_call(b, &self.targets[index], call).is_none() => {
+                        self.fix_that_adds(op.name, index)
+                    }
+                    _ => None,
+                };
                 (
                     format!(
                         "{} stays on the host: it is not among the operators of {name}.",
@@ -234,6 +248,14 @@ impl Annotator<'_> {
             let label = format!("Add {op} to {}", targets[index].name);
             Fix::set_option(label, "targets", options::targets_option(&targets))
         })
+    }
+}
+
+fn lists(target: &Target, call: &Call) -> bool {
+    match &call.callee {
+        Callee::Op(op) => target.ops.contains(&op.name),
+        Callee::Opaque(name, _) => target.ops.contains(&&**name),
+        Callee::Expr(_) => false,
     }
 }
 

@@ -7,6 +7,8 @@ use super::options::{self, NamedPattern};
 use crate::diagnostic::Result;
 use crate::ir::{Arena, Call, Callee, Expr, ExprId, Function, IdMap, Module, attrs};
 use crate::passes::Settings;
+use crate::passes::ties::warn_of_ties;
+use crate::passes::tuple_types::TupleTypes;
 use crate::rewrite::{Builder, Copier, Fix, Mapping, Remark, list_in_words, map_functions, transform};
 
 pub fn merge_composite(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Module> {
@@ -19,7 +21,7 @@ pub fn merge_composite(b: &mut Builder, module: &Module, settings: &Settings) ->
     let mut came_close = vec![false; patterns.len()];
     let result = map_functions(b, module, &mut |b, mut function| {
         for (named, came_close) in patterns.iter().zip(&mut came_close) {
-            let found = matches::find(b, function, named.name, &named.pattern)
+            let found = matches::find(b, function, named)
                 .map_err(|cause| cause.about(format_args!("the pattern {}", named.name)))?;
             *came_close |= !found.groups.is_empty() || !found.misses.is_empty();
             found.misses.into_iter().for_each(|miss| merger.note(miss));
@@ -27,13 +29,14 @@ pub fn merge_composite(b: &mut Builder, module: &Module, settings: &Settings) ->
         }
         Ok(function)
     })?;
+    warn_of_ties(b, module, &result);
     b.remarks.extend(merger.misses.into_values().map(|miss| miss.remark));
     b.remarks
         .extend(patterns.iter().zip(came_close).filter(|(_, close)| !close).map(|(named, _)| unused(named)));
     Ok(result)
 }
 
-fn unused(NamedPattern { name, pattern }: &NamedPattern) -> Remark {
+fn unused(NamedPattern { name, pattern, .. }: &NamedPattern) -> Remark {
     Remark::missed(None, format!("{name} matches nowhere: {}.", pattern.why_nowhere()))
 }
 
@@ -42,6 +45,7 @@ fn unused(NamedPattern { name, pattern }: &NamedPattern) -> Remark {
 struct Merger {
     originals: IdMap<ExprId>,
     misses: BTreeMap<ExprId, NearMiss>,
+    tuple_types: TupleTypes,
 }
 
 impl Merger {
@@ -73,6 +77,7 @@ impl Merger {
                     self.original(old),
                     format!("Merged {merged} into the composite {name}."),
                 ));
+                group.inputs.iter().try_for_each(|&input| self.tuple_types.repeat(b, input))?;
                 let composite = outline(b, old, name, group);
                 new = b.apply(
                     composite,
@@ -153,6 +158,7 @@ pub fn inline_composites(b: &mut Builder, module: &Module, settings: &Settings) 
             copier.inline_call(b, new)
         })?;
     }
+    warn_of_ties(b, module, &result);
     if b.remarks.is_empty() {
         b.remark(Remark::missed(
             None,

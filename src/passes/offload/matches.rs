@@ -1,6 +1,8 @@
 //! Finds the matches of one pattern that can become functions, from the result backwards as TVM does.
 
 use super::composite::describe_call;
+use super::options::NamedPattern;
+use super::refusals;
 use crate::diagnostic::Result;
 use crate::ir::{Arena, Expr, ExprId, IdSet, post_order, post_order_where};
 use crate::rewrite::pattern::{Dataflow, Match, Mismatch, Pattern, Search, is_from_pattern};
@@ -28,7 +30,8 @@ pub struct Matches {
     pub misses: Vec<NearMiss>,
 }
 
-pub fn find(b: &Builder, function: ExprId, name: &str, pattern: &Pattern) -> Result<Matches> {
+pub fn find(b: &Builder, function: ExprId, named: &NamedPattern) -> Result<Matches> {
+    let NamedPattern { name, pattern, needs_channel_bias } = named;
     let graph = Dataflow::new(b, function);
     let mut matcher = Search::new(pattern, &graph, b.types());
     let earlier: Vec<_> = graph.order().iter().copied().filter(|&id| is_from_pattern(b, id)).collect();
@@ -54,7 +57,8 @@ pub fn find(b: &Builder, function: ExprId, name: &str, pattern: &Pattern) -> Res
                 let mut members = post_order_where(b, &[root], &mut |id| !boundary.contains(&id));
                 matcher.spend(members.len())?;
                 members.retain(|id| !boundary.contains(id));
-                match objection(&graph, root, &members, &claimed) {
+                let refusal = || refusals::of_bias(b, &members).filter(|_| *needs_channel_bias);
+                match objection(&graph, root, &members, &claimed).or_else(refusal) {
                     Some((node, reason)) => {
                         let message =
                             format!("{name} matches at {}, but was not merged: {reason}.", b.describe(root));

@@ -7,6 +7,7 @@ mod merge;
 mod options;
 mod partition;
 mod presets;
+mod refusals;
 mod regions;
 mod repair;
 #[cfg(test)]
@@ -23,7 +24,7 @@ pub static PASSES: &[PassDef] = &[
             "patterns",
             OptionKind::Structured,
             "[]",
-            "`{name, pattern}` entries, tried in order, or the name of a ready-made target: \"dnnl\" or \"npu\".",
+            "`{name, pattern}` entries, each perhaps with `requires`, tried in order, or the name of a ready-made target: \"dnnl\" or \"npu\".",
         )]),
     PassDef::new("AnnotateTarget", annotate::annotate_target)
         .summary("Puts each call between `compiler_begin` and `compiler_end` marks that name the target to run it.")
@@ -32,7 +33,7 @@ pub static PASSES: &[PassDef] = &[
                 "targets",
                 OptionKind::Structured,
                 "[]",
-                "`{name, ops}` entries in order of priority, or the name of a ready-made target: \"dnnl\" or \"npu\".",
+                "`{name, ops}` entries, each perhaps with `except_dtypes` and `except_attrs`, in order of priority, or the name of a ready-made target: \"dnnl\" or \"npu\".",
             ),
             OptionDef::new("include_non_call_ops", OptionKind::Bool, "True", "Also marks tuples, their fields and references."),
         ]),

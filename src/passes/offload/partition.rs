@@ -9,6 +9,7 @@ use super::repair::{Cut, is_well_scoped, mark_again};
 use crate::diagnostic::{Result, error};
 use crate::ir::{Arena, Expr, ExprId, Function, IdMap, Module, Name, attrs};
 use crate::passes::Settings;
+use crate::passes::ties::warn_of_ties;
 use crate::rewrite::{Builder, Fix, Mapping, Remark, list_in_words, transform};
 
 pub fn partition_graph(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Module> {
@@ -32,6 +33,7 @@ pub fn partition_graph(b: &mut Builder, module: &Module, settings: &Settings) ->
         result.functions.extend(outlined.functions);
         result.functions.insert(name, outlined.root);
     }
+    warn_of_ties(b, module, &result);
     if result.functions.len() == count {
         b.remark(Remark::missed(
             None,

@@ -1,17 +1,26 @@
 //! Ready-made targets. They are plain data in the form of the passes' options, so a user can edit a copy.
 
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Map, Value as Json};
 
 use crate::diagnostic::Result;
 use crate::passes::PassCall;
+use crate::tensor::DType;
+
+/// The one value that a pattern's `requires` can have.
+pub const CHANNEL_BIAS: &str = "channel_bias";
 
 pub struct Preset {
     pub name: &'static str,
     pub title: &'static str,
     /// Composite names and their patterns, in the order in which they are tried.
     pub patterns: &'static [(&'static str, &'static str)],
+    /// The composites that require a `channel_bias`.
+    pub with_channel_bias: &'static [&'static str],
     /// The operators that the target takes on their own.
     pub ops: &'static [&'static str],
+    /// It refuses such a call if an argument has one of these dtypes, or one of these attributes is true.
+    pub except_dtypes: &'static [DType],
+    pub except_flags: &'static [&'static str],
 }
 
 pub static PRESETS: &[Preset] = &[
@@ -42,9 +51,13 @@ bias = (is_op("add") | is_op("nn.bias_add"))(dense, wildcard())
 bias.optional(is_op("nn.relu") | is_op("tanh") | is_op("sigmoid"))"#,
             ),
         ],
+        with_channel_bias: &["dnnl.conv_bias_relu", "dnnl.conv_bias"],
         ops: &[
+            "nn.conv1d",
             "nn.conv2d",
+            "nn.conv3d",
             "nn.conv2d_transpose",
+            "nn.conv3d_transpose",
             "nn.dense",
             "nn.batch_matmul",
             "nn.batch_norm",
@@ -52,6 +65,8 @@ bias.optional(is_op("nn.relu") | is_op("tanh") | is_op("sigmoid"))"#,
             "nn.max_pool2d",
             "nn.avg_pool2d",
             "nn.global_avg_pool2d",
+            "nn.max_pool3d",
+            "nn.avg_pool3d",
             "nn.relu",
             "nn.leaky_relu",
             "nn.softmax",
@@ -66,6 +81,8 @@ bias.optional(is_op("nn.relu") | is_op("tanh") | is_op("sigmoid"))"#,
             "sqrt",
             "tanh",
         ],
+        except_dtypes: &[DType::Int64],
+        except_flags: &["ceil_mode"],
     },
     Preset {
         name: "npu",
@@ -106,7 +123,10 @@ is_op("cast")(pool)"#,
 is_op("nn.max_pool2d")(data).optional(is_op("clip"))"#,
             ),
         ],
+        with_channel_bias: &[],
         ops: &["qnn.requantize", "qnn.concatenate", "reshape", "squeeze", "nn.batch_flatten"],
+        except_dtypes: &[],
+        except_flags: &[],
     },
 ];
 
@@ -117,15 +137,10 @@ impl Preset {
 
     /// The four passes that offload to this target, with its patterns and operators spelt out.
     pub fn pipeline(&self) -> Result<Vec<PassCall>> {
-        let patterns =
-            self.patterns.iter().map(|(name, pattern)| json!({ "name": name, "pattern": pattern }));
         let option = |name: &str, value: Json| Map::from_iter([(name.to_string(), value)]);
         Ok(vec![
-            PassCall::new("MergeComposite", &option("patterns", patterns.collect()))?,
-            PassCall::new(
-                "AnnotateTarget",
-                &option("targets", json!([{ "name": self.name, "ops": self.ops }])),
-            )?,
+            PassCall::new("MergeComposite", &option("patterns", self.patterns_option()))?,
+            PassCall::new("AnnotateTarget", &option("targets", self.targets_option()))?,
             PassCall::new("MergeCompilerRegions", &Map::new())?,
             PassCall::new("PartitionGraph", &Map::new())?,
         ])

@@ -139,6 +139,20 @@ fn presets_hold_valid_patterns_and_known_operators() {
 }
 
 #[test]
+fn a_preset_does_the_same_when_it_is_spelt_out() {
+    for preset in PRESETS {
+        let (name, targets, patterns) =
+            (preset.name.into(), preset.targets_option(), preset.patterns_option());
+        assert_eq!(options::targets_option(&options::targets(&name).unwrap()), targets);
+        assert_eq!(options::targets_option(&options::targets(&targets).unwrap()), targets);
+        let requirements = |option| {
+            Vec::from_iter(options::patterns(option).unwrap().iter().map(|named| named.needs_channel_bias))
+        };
+        assert_eq!(requirements(&name), requirements(&patterns));
+    }
+}
+
+#[test]
 fn inlined_calls_remember_their_composite() {
     let source =
         "def @main(%x: float32) { %0 = fn (%a, Composite=\"t.abs_exp\") { exp(abs(%a)) }; negative(%0(%x)) }";

@@ -8,6 +8,7 @@ use super::{Kind, SIMULATED_QUANTIZE};
 use crate::diagnostic::Result;
 use crate::ir::{ExprId, Function, Module, OpCall, Type, attrs, free_vars, post_order};
 use crate::passes::Settings;
+use crate::passes::operator_names::warn_of_unknown;
 use crate::rewrite::{
     Builder, Carried, Fix, Flow, Forward, Remark, map_functions, rewrite_forward, with_args,
 };
@@ -68,6 +69,7 @@ fn class_of(op: &str) -> Option<Class> {
 
 pub fn run(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Module> {
     let entry = module.entry()?;
+    warn_of_unknown(b, module, "`debug_enabled_ops`", &settings.strs("debug_enabled_ops"));
     map_functions(b, module, &mut |b, root| {
         if root != entry {
             report_other_function(b, root);

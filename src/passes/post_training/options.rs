@@ -75,7 +75,7 @@ const JOIN_CONSTANT_MULTIPLY: OptionDef = OptionDef::new(
     "join_constant_multiply",
     Bool,
     "False",
-    "Not in TVM: keep a multiplication by a constant in the region of the convolution before it.",
+    "Not in TVM: keep a multiplication by a constant in the region of the convolution before it, also where an earlier partition has split them.",
 );
 const WIDE_CONCATENATE: OptionDef = OptionDef::new(
     "wide_concatenate",

@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use super::{Kind, options};
 use crate::diagnostic::Result;
-use crate::ir::{ExprId, IdSet, Module, OpCall, attrs};
+use crate::ir::{ExprId, IdSet, Module, OpCall, attrs, post_order};
 use crate::passes::Settings;
 use crate::passes::fold_scale::foldable_scales;
 use crate::rewrite::{
-    Builder, Carried, Fix, Flow, Forward, Remark, map_functions, rewrite_forward, with_args,
+    Builder, Carried, Fix, Flow, Forward, Remark, map_functions, rewrite_forward, transform, with_args,
 };
 use crate::tensor::DType;
 
@@ -17,15 +17,64 @@ pub fn run(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Modu
     let dtype = options::dtype(settings, Kind::Input)?;
     let join_constant_multiply = settings.flag("join_constant_multiply");
     map_functions(b, module, &mut |b, root| {
+        let root = if join_constant_multiply { rejoin_multiplies(b, root)? } else { root };
         let foldable = foldable_scales(b, root);
-        rewrite_forward(b, root, &mut Partition { dtype, join_constant_multiply, foldable })
+        let mut partition = Partition { dtype, join_constant_multiply, foldable, doubled: Vec::new() };
+        let result = rewrite_forward(b, root, &mut partition)?;
+        warn_of_doubling(b, root, &partition.doubled);
+        Ok(result)
     })
+}
+
+/// The value behind the boundary that ends at `id`, if one does.
+fn behind_boundary(b: &Builder, id: ExprId) -> Option<ExprId> {
+    let barrier = b.call_of(id, "annotation.stop_fusion")?;
+    Some(b.call_of(barrier.args[0], "annotation.cast_hint")?.args[0])
+}
+
+/// For a multiply of a constant and a boundary, its operands without that boundary.
+fn operands_if_joined(b: &Builder, id: ExprId) -> Option<[ExprId; 2]> {
+    let [left, right] = b.call_of(id, "multiply")?.args[..] else { return None };
+    match (b.as_constant(left), b.as_constant(right)) {
+        (_, Some(_)) => Some([behind_boundary(b, left)?, right]),
+        (Some(_), _) => Some([left, behind_boundary(b, right)?]),
+        _ => None,
+    }
+}
+
+fn rejoin_multiplies(b: &mut Builder, root: ExprId) -> Result<ExprId> {
+    transform(b, root, "rejoin", &mut |b, old, new, _| {
+        let Some(operands) = operands_if_joined(b, new) else { return Ok(new) };
+        b.remark(Remark::applied(old, "Removed the boundary that stood before this multiply by a constant."));
+        Ok(b.with_children(new, &operands))
+    })
+}
+
+fn warn_of_doubling(b: &mut Builder, root: ExprId, doubled: &[ExprId]) {
+    let Some(&first) = doubled.first() else { return };
+    let which = if doubled.len() == 1 {
+        "this boundary".into()
+    } else {
+        format!("{} of its boundaries", doubled.len())
+    };
+    let message = format!(
+        "The program is already partitioned. Like TVM, this pass does not notice, and doubles {which}."
+    );
+    let has_split_multiply = post_order(b, &[root]).into_iter().any(|id| operands_if_joined(b, id).is_some());
+    let fix = Fix::set_option(
+        "Remove the boundaries before constant multiplies instead",
+        "join_constant_multiply",
+        true,
+    );
+    b.remark(Remark::warning(first, message).with_fix(has_split_multiply.then_some(fix)));
 }
 
 struct Partition {
     dtype: DType,
     join_constant_multiply: bool,
     foldable: IdSet,
+    /// The boundaries of an earlier partition that have got a second one.
+    doubled: Vec<ExprId>,
 }
 
 /// The last value of a region that is still open.
@@ -69,6 +118,9 @@ impl Forward for Partition {
             _ => (vec![], "", true),
         };
         for index in closed {
+            if behind_boundary(b, operands[index]).is_some() && !self.doubles(args[index].old()) {
+                continue;
+            }
             operands[index] = self.boundary(b, operands[index])?;
             let producer = args[index].old();
             b.remark(Remark::applied(
@@ -81,6 +133,9 @@ impl Forward for Partition {
     }
 
     fn realize(&mut self, b: &mut Builder, open: &Open, user: ExprId) -> Result<ExprId> {
+        if b.call_of(user, "annotation.cast_hint").is_some() {
+            return if self.doubles(user) { self.boundary(b, open.0) } else { Ok(open.0) };
+        }
         let reason = match b.as_function(user) {
             Some(_) => "it is the function's result".into(),
             None => format!("a region cannot go on through {}", b.describe(user)),
@@ -99,6 +154,12 @@ impl Forward for Partition {
 }
 
 impl Partition {
+    /// Whether the boundary `earlier` gets a second one, as it does in TVM.
+    fn doubles(&mut self, earlier: ExprId) -> bool {
+        self.doubled.extend((!self.join_constant_multiply).then_some(earlier));
+        !self.join_constant_multiply
+    }
+
     fn boundary(&self, b: &mut Builder, value: ExprId) -> Result<ExprId> {
         let hinted = b.call("annotation.cast_hint", &[value], attrs![dtype = self.dtype])?;
         b.op("annotation.stop_fusion", &[hinted])

@@ -5,6 +5,7 @@ mod products;
 mod requantize;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
+mod wrapping;
 
 pub use requantize::multiply_to_nearest;
 
@@ -54,6 +55,10 @@ fn lower(b: &mut Builder, old: ExprId, call: &OpCall) -> ExprId {
     match lowering(b, call) {
         Ok(lowered) => {
             b.remark(Remark::applied(old, format!("Lowered {} to plain operators.", call.op)));
+            if call.op.class.is_layer() {
+                let danger = wrapping::in_layer(b, call);
+                b.remarks.extend(danger.map(|message| Remark::miscompile(old, message)));
+            }
             lowered
         }
         Err(Refusal { reason, fix }) => {

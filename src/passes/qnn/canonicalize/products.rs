@@ -10,7 +10,7 @@ use crate::ir::{Dim, ExprId, OpCall, TensorType, attrs};
 use crate::ops::Layout;
 use crate::ops::nn::full_padding;
 use crate::passes::qnn::support::{Attempt, Refusal, int32, reshape, scalar_constant};
-use crate::rewrite::Builder;
+use crate::rewrite::{Builder, Remark};
 use crate::tensor::DType;
 
 struct Terms {
@@ -203,6 +203,15 @@ impl<'a> Conv<'a> {
         let padding = full_padding(&self.call.attrs, 2)?;
         if padding == [0; 4] {
             return Ok(self.call.args[0]);
+        }
+        let dtype = b.tensor_type(self.call.args[0])?.dtype;
+        let zero_point = scalar_constant(b, self.call.args[2]).map(|zero_point| zero_point.int(0));
+        if let Some(zero_point) = zero_point.filter(|&zero_point| dtype.wrap(zero_point) != zero_point) {
+            let message = format!(
+                "As in TVM, the data is now padded with its zero point {zero_point}, which wraps in {dtype}. That \
+                 changes the results at the border."
+            );
+            b.remark(Remark::miscompile(self.call.id, message));
         }
         let width = |name| "HW".find(name).map_or([0, 0], |axis| [padding[axis], padding[axis + 2]]);
         let widths: Vec<_> = self.data_layout.axes.iter().map(|axis| width(axis.primal)).collect();

@@ -12,11 +12,12 @@ mod region;
 mod survey;
 
 use region::Region;
-use survey::Survey;
+use survey::{Overlap, Survey};
 
 use super::support::{Refusal, folding_fix};
 use crate::diagnostic::{Result, error};
 use crate::ir::{Expr, ExprId, IdMap, IdSet, Module, OpCall, post_order};
+use crate::passes::operator_names::warn_of_unknown;
 use crate::passes::simplify::divisions_to_products;
 use crate::passes::{Numerics, OptionDef, OptionKind, PassDef, Settings};
 use crate::rewrite::{Builder, Fix, Remark, RemarkKind, list_in_words, map_functions, transform};
@@ -76,11 +77,15 @@ fn run(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Module> 
     // TVM runs DivToMul as a prerequisite. A division that it leaves is reported if it stops a region.
     let module = divisions_to_products(b, module)?;
     b.remarks.retain(|remark| remark.kind == RemarkKind::Applied);
+    warn_of_unknown(b, &module, "`optional_qnn_ops`", &optional);
+    let warnings = b.remarks.iter().filter(|remark| remark.kind == RemarkKind::Warning).count();
+    let mut overlap = Overlap::default();
     let result = map_functions(b, &module, &mut |b, function| {
         let mut pass = Conversion {
             hard_fail: settings.flag("hard_fail"),
             survey: Survey::new(&optional),
             originals: IdMap::default(),
+            overlap: &mut overlap,
         };
         let function = pass.convert_regions(b, function)?;
         if settings.flag("use_qat") {
@@ -89,7 +94,7 @@ fn run(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Module> 
         pass.suggest_qat(b, function);
         Ok(function)
     })?;
-    if b.remarks.is_empty() {
+    if b.remarks.len() == warnings {
         b.remark(Remark::missed(
             None,
             "Nothing was converted, because no operator takes the result of a qnn.dequantize.",
@@ -103,6 +108,7 @@ struct Conversion<'a> {
     survey: Survey<'a>,
     /// For a node that was rebuilt on new operands, the node of the pass's input.
     originals: IdMap<ExprId>,
+    overlap: &'a mut Overlap,
 }
 
 impl Conversion<'_> {
@@ -133,7 +139,10 @@ impl Conversion<'_> {
             }
             _ => match sources.unsupported {
                 Some(node) => Err((node, self.survey.explain(b, node))),
-                None => Region::convert_quantized(b, quantize),
+                None => {
+                    self.overlap.add_region(b, input)?;
+                    Region::convert_quantized(b, quantize)
+                }
             },
         };
         self.settle(b, quantize.id, KEPT, outcome)

@@ -2,7 +2,9 @@
 
 use super::DEQUANTIZE;
 use super::region::rule_for;
-use crate::ir::{Expr, ExprId, IdMap, post_order_where};
+use crate::diagnostic::{Result, ensure};
+use crate::ir::{Expr, ExprId, IdMap, IdSet, post_order_where};
+use crate::limits::RECONVERTED_NODES;
 use crate::passes::qnn::support::{Refusal, folding_fix};
 use crate::rewrite::{Builder, Fix};
 
@@ -91,6 +93,26 @@ impl<'a> Survey<'a> {
         }
         let fix = (op == "nn.dropout").then(|| Fix::run_first("SimplifyInference"));
         Refusal::new(format!("{op} has no integer form")).with_fix(fix)
+    }
+}
+
+/// As in TVM, each region gets its own integer form of what it shares with others. That can take quadratic space.
+#[derive(Default)]
+pub struct Overlap {
+    converted: IdSet,
+    repeats: usize,
+}
+
+impl Overlap {
+    pub fn add_region(&mut self, b: &Builder, last: ExprId) -> Result<()> {
+        let nodes = post_order_where(b, &[last], &mut |id| is_inner(b, id));
+        self.repeats += nodes.into_iter().filter(|&id| is_inner(b, id) && !self.converted.insert(id)).count();
+        ensure!(
+            self.repeats <= RECONVERTED_NODES,
+            "many calls of qnn.quantize share the float operators before them, and each would get its own copy of \
+             those, which passes the limit of {RECONVERTED_NODES} copies"
+        );
+        Ok(())
     }
 }
 
