@@ -3,7 +3,6 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::notes_miscompile;
 use super::programs::single_programs;
 use crate::passes::testing::{after, drift};
 
@@ -19,11 +18,13 @@ fn mixed_precision_keeps_50_decibels() {
     }
 }
 
+const LEAKY_RELU: &str = "nn.leaky_relu(%0, alpha=0.1f)";
+
 /// On the dequantized inputs `%0` and `%1`, and the dequantized weight `%2`.
 const LAYERS: &[&str] = &[
     "%0",
     "nn.relu(%0)",
-    "nn.leaky_relu(%0, alpha=0.1f)",
+    LEAKY_RELU,
     "clip(%0, a_min=-0.5f, a_max=1f)",
     "sigmoid(%0)",
     "tanh(%0)",
@@ -64,6 +65,9 @@ proptest! {
         );
         let pipeline = after(&source, &["FakeQuantizationToInteger(hard_fail=True)"]);
         let (error, bound) = (drift(&pipeline).largest_error, 1.0 + (x.0 / out.0).ceil());
-        prop_assert!(error <= bound || notes_miscompile(&pipeline.stages[1]), "{} steps on\n{}", error, source);
+        // TVM gets only this one wrong.
+        let is_miscompiled = layer == LEAKY_RELU;
+        prop_assert_eq!(pipeline.stages[1].remarks.iter().any(|remark| remark.is_miscompile), is_miscompiled);
+        prop_assert!(error <= bound || is_miscompiled, "{} steps on\n{}", error, source);
     }
 }

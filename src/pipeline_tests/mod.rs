@@ -2,23 +2,23 @@
 //! fast back end agrees with the reference on the last, and every fix that a remark offers has an effect.
 //!
 //! "Keeps" is `verify`'s verdict. A pass may move a float32 by 1e-4 of its size plus its tensor's root mean square,
-//! and by more only where it notes a miscompile of TVM's. One that is lossy by design must keep the shapes and still
-//! run; its bounds, which hold for one layer but not for any program, are in `lossy`.
+//! and by more only after a node at which it warns of a miscompile of TVM's. One that is lossy by design must keep
+//! the shapes and still run; its bounds, which hold for one layer but not for any program, are in `lossy`.
 
+mod back_ends;
 mod lossy;
+mod miscompiles;
 mod programs;
 
 use proptest::prelude::*;
 use proptest::test_runner::TestRng;
 
-use crate::backend;
-use crate::debug::{Difference, Verdict, Verify};
+use crate::debug::{Verdict, Verify};
 use crate::diagnostic::Span;
 use crate::file_tests::assert_reads_back;
-use crate::interp::{Engine, Interpreter};
 use crate::passes::testing::after;
 use crate::passes::{self, PassCall};
-use crate::pipeline::{Pipeline, Stage};
+use crate::pipeline::Pipeline;
 use crate::rewrite::{FixAction, Remark, RemarkKind};
 use programs::{pick, random_program, single_programs};
 
@@ -73,40 +73,19 @@ fn check(source: &str, passes: &[&str]) -> Result<(), String> {
     }
     (0..pipeline.stages.len()).for_each(|stage| assert_reads_back(pipeline.typed(stage)));
     check_results(&pipeline)?;
-    check_backend(&pipeline)
-}
-
-fn notes_miscompile(stage: &Stage) -> bool {
-    stage.remarks.iter().any(|remark| remark.is_miscompile)
+    back_ends::check(&pipeline).map_err(|cause| cause.message)
 }
 
 fn check_results(pipeline: &Pipeline) -> Result<(), String> {
     let mut verify = Verify::default();
     let report = std::iter::repeat_with(|| verify.step(pipeline).unwrap()).flatten().next().unwrap();
-    for (comparison, stage) in report.passes.iter().zip(&pipeline.stages[1..]) {
-        let is_excused = notes_miscompile(stage) && comparison.difference.is_some();
-        if comparison.verdict == Verdict::Wrong && !is_excused {
-            let pass = stage.pass.as_ref().unwrap();
+    for (comparison, stage) in report.passes.iter().zip(1..) {
+        if comparison.verdict == Verdict::Wrong && !miscompiles::explain(pipeline, stage, comparison) {
+            let pass = pipeline.stages[stage].pass.as_ref().unwrap();
             return Err(format!("{pass} is wrong: {:?} {:?}", comparison.explanation, comparison.difference));
         }
     }
     Ok(())
-}
-
-/// Operators that can turn the different rounding of the back ends' floats into a whole step.
-const STEPPED: &[&str] = &["qnn.quantize", "round", "relay.op.annotation.simulated_quantize", "argmax"];
-
-fn check_backend(pipeline: &Pipeline) -> Result<(), String> {
-    let (typed, inputs) = (pipeline.last(), pipeline.last_inputs().values().unwrap());
-    let expected = Interpreter::new(typed, &[]).unwrap().run(inputs.clone()).unwrap().flatten();
-    let actual = backend::prepare(typed, &[]).and_then(|mut engine| engine.run(inputs));
-    let difference = actual.and_then(|actual| Difference::between(&expected, &actual.flatten()));
-    let difference = difference.map_err(|cause| format!("the back end fails: {cause}"))?;
-    let has_steps = STEPPED.iter().any(|op| !passes::testing::calls(pipeline, op).is_empty());
-    if difference.within_rounding || (has_steps && difference.sqnr > 20.0) {
-        return Ok(());
-    }
-    Err(format!("the back ends differ: {difference:?}"))
 }
 
 /// Tries the first fix of each kind that `pass`, the last, offers. Its remark must then be gone.
@@ -115,7 +94,7 @@ fn check_fixes(pipeline: &mut Pipeline, pass: &PassCall) -> Result<(), String> {
     let identity = |pipeline: &Pipeline, remark: &Remark| -> (Option<Span>, String) {
         (remark.node.and_then(|node| pipeline.arena.span(node)), remark.message.clone())
     };
-    let missed = pipeline.stages[before].remarks.iter().filter(|remark| remark.kind == RemarkKind::Missed);
+    let missed = pipeline.stages[before].remarks.iter().filter(|remark| remark.kind != RemarkKind::Applied);
     let mut fixes: Vec<_> =
         missed.filter_map(|remark| Some((identity(pipeline, remark), remark.fix.clone()?))).collect();
     fixes.dedup_by_key(|(_, fix)| fix.label.clone());
