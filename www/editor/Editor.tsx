@@ -128,7 +128,9 @@ function reportUpdate({ state, startState, docChanged, changes, transactions }: 
       (step) =>
         step.isUserEvent("input.type") || (step.isUserEvent("delete") && !step.isUserEvent("delete.cut")),
     );
-    props.onChange(text, length === 0 || changes.touchesRange(1, length - 1) === "cover", isTyping);
+    // Text that is put in through the DOM is reported without what it shares with the old.
+    const wasAllSelected = startState.selection.main.to - startState.selection.main.from === length;
+    props.onChange(text, wasAllSelected || changes.touchesRange(1, length - 1) === "cover", isTyping);
     return text;
   }
   if (transactions.some((transaction) => transaction.isUserEvent("select"))) {

@@ -93,8 +93,11 @@ interface RecordListProps extends RecordShape {
 }
 
 function RecordList({ noun, field, blank, spell, read, items, onChange }: RecordListProps) {
+  /** A member that is set to `undefined` goes. */
+  const merged = (item: object, part: object) =>
+    Object.fromEntries(Object.entries({ ...item, ...part }).filter(([, value]) => value !== undefined));
   const change = (index: number, part: object) =>
-    onChange(items.map((item, at) => (at === index ? { ...item, ...part } : item)));
+    onChange(items.map((item, at) => (at === index ? merged(item, part) : item)));
   return (
     <div class="records stack">
       {items.map((item, index) => (
@@ -115,6 +118,17 @@ function RecordList({ noun, field, blank, spell, read, items, onChange }: Record
             value={spell(item[field])}
             onChange={(text) => change(index, { [field]: read(text) })}
           />
+          {Object.keys(item)
+            .filter((key) => key !== "name" && key !== field)
+            .map((key) => (
+              <p key={key} class="condition">
+                <code>{`${key}: ${JSON.stringify(item[key])}`}</code>
+                <RemoveButton
+                  label={`Remove ${key} of ${noun} ${index + 1}`}
+                  onClick={() => change(index, { [key]: undefined })}
+                />
+              </p>
+            ))}
         </div>
       ))}
       <p>

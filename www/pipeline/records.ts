@@ -46,9 +46,9 @@ export function readRecords(option: string, value: unknown, targets: Target[]): 
     return [shape.alone ? { name: entry, [shape.field]: shape.alone } : entry];
   };
   const isRecord = (entry: unknown): entry is NamedRecord => {
-    const { name, [shape.field]: member, ...rest }: Record<string, unknown> = { ...(entry as object) };
+    const { name, [shape.field]: member }: Record<string, unknown> = { ...(entry as object) };
     const isText = (item: unknown) => typeof item === "string";
-    return isText(name) && listOf(member).every(isText) && Object.keys(rest).length === 0;
+    return isText(name) && listOf(member).every(isText);
   };
   const entries = listOf(value).flatMap(spellOut);
   return entries.every(isRecord) ? entries : undefined;
