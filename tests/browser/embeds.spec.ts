@@ -103,7 +103,7 @@ test("an embed works under the content security policy that the manual gives", a
   const policy = /Content-Security-Policy: ([^`]*)/.exec(manual)?.[1] ?? "";
   expect(policy).toContain("default-src 'none'");
   const notes = await startHost({
-    "Content-Security-Policy": policy.replaceAll("SITE", new URL(site.url).origin).replace(/\s+/g, " "),
+    "Content-Security-Policy": policy.replaceAll("SITE/", site.url).trim(),
   });
   const violations: string[] = [];
   page.on("console", (message) => /Content.Security/.test(message.text()) && violations.push(message.text()));

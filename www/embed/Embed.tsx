@@ -9,7 +9,7 @@ import { Job } from "../state/job";
 import { listenForKeys } from "../state/keys";
 import { pinProject } from "../state/pin";
 import { stageName } from "../state/stages";
-import { EMPTY_WORK, workOf } from "../state/work";
+import { EMPTY_WORK, withOtherSource, workOf } from "../state/work";
 import type { Workspace } from "../state/workspace";
 import { classes } from "../ui/classes";
 import { Icon } from "../ui/Icon";
@@ -44,17 +44,21 @@ const keepFromHost = (event: Event) => event.stopPropagation();
 export function Embed({ workspace, content }: { workspace: Workspace; content: Content }) {
   const { source, passes } = workspace.project.value;
   const [build, halted] = [workspace.build.value, workspace.halted.value];
-  const loading = useAsync(() => load(workspace, content), []);
+  const loaded = useMemo(() => load(workspace, content), []);
+  const loading = useAsync(() => loaded, []);
   const catalog = useAsync(() => workspace.call("catalog"), []).value;
   const link = useAsync(() => linkOf(workspace), [build, halted]).value;
   const job = useMemo(() => new Job<Outcome>(workspace), []);
   useEffect(() => () => job.reset(), []);
 
-  const run = () =>
-    job.start(async (control) => {
+  async function run() {
+    // Its failure is shown already.
+    await loaded.catch(() => {});
+    return job.start(async (control) => {
       const { stages } = await workspace.ready();
       return workspace.ask("run", [stages.length - 1, workspace.project.peek().backend, []], control);
     });
+  }
   const root = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
     if (root.current) listenForKeys(root.current, workspace, run);
@@ -96,7 +100,11 @@ export function Embed({ workspace, content }: { workspace: Workspace; content: C
           text={source}
           diagnostics={build?.diagnostics}
           operators={catalog?.operators ?? []}
-          onChange={(source, _, isTyping) => workspace.update({ source }, isTyping ? "source" : undefined)}
+          onChange={(source, isReplaced, isTyping) =>
+            isReplaced
+              ? workspace.update(withOtherSource(workspace.project.peek(), source))
+              : workspace.update({ source }, isTyping ? "source" : undefined)
+          }
           onHover={(position) => workspace.ask("hover", [position]).catch(() => undefined)}
         />
         <LastStage workspace={workspace} />

@@ -7,7 +7,7 @@ import { Draft, type DraftListener } from "./drafts/draft";
 import { newId, readDraft } from "./drafts/store";
 import { changeView, listing, notice, notify, project, view, workspace } from "./page";
 import { readView } from "./view";
-import { choicesOf, tensorOf, titleOf, type Work, withChoices, workOf } from "./work";
+import { choicesOf, tensorOf, titleOf, type Work, withChoices, withOtherSource, workOf } from "./work";
 
 /** Changes when something else is opened, but not with edits. `hint` says what to look at in an example. */
 export const opened = signal<{ draftId: string; hint?: string | undefined }>();
@@ -104,7 +104,7 @@ export function showLink(link: string, work: Work) {
   if (draft?.latest.content.work === work) nameInAddress(draft, { link, revision: draft.latest.revision });
 }
 
-/** Another program has been pasted over the text: the data that was chosen for the old one does not apply to it. */
+/** Another program has been pasted over the text. */
 export function replaceSource(source: string) {
   const [draft, before] = [recent[0], project.peek()];
   if (!draft) return;
@@ -113,8 +113,7 @@ export function replaceSource(source: string) {
       draft.branch("");
       draftName.value = "";
     }
-    const isFirstText = before.source.trim() === "";
-    workspace.update({ source, ...(!isFirstText && { setup: {}, origins: undefined, fileName: undefined }) });
+    workspace.update(withOtherSource(before, source));
     changeView({ stage: null, diffFrom: null });
     listing.value = undefined;
     opened.value = { draftId: opened.peek()?.draftId ?? draft.id };

@@ -79,6 +79,12 @@ export function withChoices(work: Work, choices: Choice[]): Pick<Work, "setup" |
   return { setup, origins };
 }
 
+/** Another program takes the place of the text: what was chosen for the old one does not apply to it. */
+export function withOtherSource(work: Work, source: string): Partial<Work> {
+  if (work.source.trim() === "") return { source };
+  return { source, setup: {}, origins: undefined, fileName: undefined };
+}
+
 /** About the bytes that storing it takes. */
 export function sizeOf(work: Work): number {
   const sizes = choicesOf(work).map((choice) => tensorOf(choice)?.data.byteLength ?? 0);
