@@ -1,4 +1,13 @@
 /**
+ * Relay text as it was pasted, a TorchScript graph or a link; or the bytes of a file of those, of a repro file,
+ * or of an ONNX or TFLite model. A link or repro file brings its passes and data, and options add to them.
+ */
+export type Source = string | Uint8Array;
+
+/** Sizes for the inputs that a model leaves open. */
+export type Shapes = Record<string, number[]>;
+
+/**
  * A pass: its name, Python's spelling such as `"FuseOps(fuse_opt_level=2)"`, or its name and options apart.
  * Names and options are TVM's.
  */
@@ -22,53 +31,138 @@ export type Tensor = { dtype: string; shape: number[]; data: TypedArray };
 /** Lines and columns count from 1 in the text as it was given; columns count UTF-16 units. */
 export type Diagnostic = { message: string; line: number; column: number };
 
+/** A place in the source, or line 1, column 1. In a model, `node` is the name of its node. */
+export type Position = { line: number; column: number; node?: string };
+
+/** The made-up data that a result rests on. With real data only, both lists are empty. */
+export interface Basis {
+  /** The constants whose data the source lacks. */
+  standIns: string[];
+  /** The inputs that were not given. */
+  samples: string[];
+}
+
 /** What every call throws when the program, a pass or an input is wrong. */
 export interface RelayError extends Error {
   name: "RelayError";
   diagnostics: Diagnostic[];
 }
 
-export interface PrepareOptions {
+export interface ModelOptions {
+  shapes?: Shapes | undefined;
+  /** The external data of an ONNX model, by file name. */
+  files?: Record<string, Uint8Array>;
+}
+
+export interface SourceOptions extends ModelOptions {
   passes?: readonly Pass[];
+  /** Weights. One fills the missing constant of its name, or makes the parameter of its name a constant. */
+  params?: Record<string, Tensor>;
+  /** Which of several programs in the text, from 0. */
+  program?: number;
+}
+
+export interface PrepareOptions extends SourceOptions {
   /** `"simd"`, the default, is the fast path. `"reference"` is the plain interpreter. */
   backend?: "simd" | "reference";
 }
+
+/** `run` always sets both lists. They are optional so that any `Tensor[]` can take its place. */
+export type Outputs = Tensor[] & Readonly<Partial<Basis>>;
 
 /** A program that is ready to run. */
 export interface Program {
   /** The parameters of `@main`, named without the `%`. A size is `null` where the type has `?`. */
   readonly inputs: { name: string; dtype: string; shape: (number | null)[] }[];
   /** Gives the outputs, with tuples flattened. An input that is left out is a seeded sample. */
-  run(inputs?: Record<string, Tensor>): Tensor[];
+  run(inputs?: Record<string, Tensor>): Outputs;
   /** Frees the program's memory now, and not when it is collected. */
   dispose(): void;
 }
 
-export interface VerifyOptions {
-  passes?: readonly Pass[];
+export interface ExplainOptions extends SourceOptions {
+  /** `false` leaves `#[metadata]` out of each text. */
+  metadata?: boolean;
+}
+
+/** What was repaired, assumed or left out while the source was read. */
+export type Note = Position & { kind: "note" | "warning"; message: string };
+
+/** What a pass did at one place, or why it did not. */
+export type Remark = Position & {
+  kind: "applied" | "missed" | "note" | "warning";
+  message: string;
+  /** `passes` is the whole list after the fix. */
+  fix: { label: string; passes: string[] } | null;
+};
+
+export interface Explanation {
+  notes: Note[];
+  /** The constants whose data the source lacks. */
+  standIns: string[];
+  /** The source, whose `pass` is `null`, then one for each pass. */
+  stages: { pass: string | null; changed: boolean; text: string; remarks: Remark[] }[];
+}
+
+export interface Graph {
+  /** Each comes after its `inputs`, which are ids. `group` is an index into `groups`. */
+  nodes: {
+    id: number;
+    label: string;
+    role: "input" | "operation" | "result";
+    type: string;
+    attrs: string[];
+    /** One line for each constant operand. */
+    constants: string[];
+    inputs: number[];
+    group: number | null;
+  }[];
+  /** Functions, drawn around their nodes. */
+  groups: { label: string; kind: "offloaded" | "composite" | "fused" | "function"; parent: number | null }[];
+}
+
+export interface Profile extends Basis {
+  outputs: Tensor[];
+  ms: number;
+  /** In the order in which they first ran. `ops` are the calls that ran as one. */
+  kernels: (Position & { kernel: string; ops: string[]; calls: number; ms: number })[];
+  /** Overflow and division by zero, which only the reference back end looks for. */
+  warnings: (Position & { message: string })[];
+}
+
+export interface VerifyOptions extends SourceOptions {
   /** An input that is left out is a seeded sample. */
   inputs?: Record<string, Tensor>;
+}
+
+export interface Judgement<Verdict> {
+  verdict: Verdict;
+  /** Of the outputs: `differing` is a share from 0 to 1, `sqnr` is in dB. `null` if they cannot be compared. */
+  difference: { largestError: number; differing: number; sqnr: number } | null;
+  explanation: string | null;
+  /** The first node whose value differs. */
+  parting: (Position & { op: string; before: Tensor; after: Tensor }) | null;
 }
 
 export interface Verification {
   /** No pass is wrong, and there are no findings. */
   ok: boolean;
   /** Each pass against the stage before it. The list ends early at a stage that cannot run. */
-  passes: {
-    pass: string;
-    verdict: "identical" | "within rounding" | "lossy by design" | "wrong";
-    /** Of the outputs: `differing` is a share from 0 to 1, `sqnr` is in dB. `null` if they cannot be compared. */
-    difference: { largestError: number; differing: number; sqnr: number } | null;
-    explanation: string | null;
-    /** The first node whose value differs beyond rounding. */
-    parting: { op: string; line: number; column: number; before: Tensor; after: Tensor } | null;
-  }[];
-  findings: (Diagnostic & {
-    kind: "overflow" | "division by zero" | "not finite";
-    /** `source` is the whole text after the fix. */
-    fix: { label: string; source: string } | null;
-  })[];
+  passes: ({ pass: string } & Judgement<"identical" | "within rounding" | "lossy by design" | "wrong">)[];
+  findings: (Diagnostic &
+    Position & {
+      kind: "overflow" | "division by zero" | "not finite";
+      /** `source` is the whole text after the fix. */
+      fix: { label: string; source: string } | null;
+    })[];
 }
+
+export interface CompareOptions extends VerifyOptions {
+  /** For the second program, which runs on the inputs of the first. */
+  second?: SourceOptions;
+}
+
+export type Comparison = Basis & Judgement<Verification["passes"][number]["verdict"] | "cannot tell">;
 
 export interface ReduceOptions extends VerifyOptions {
   /** The symptom that must stay. */
@@ -82,19 +176,49 @@ export interface Reduction {
   inputs: Record<string, Tensor>;
 }
 
+export interface LinkOptions extends VerifyOptions, PrepareOptions {
+  /** Where the page is hosted. By default, where the command's `serve` puts it. */
+  base?: string;
+}
+
+/** What a link holds. `inputs` has the values of its samples too. */
+export interface Repro extends Required<VerifyOptions & PrepareOptions> {
+  source: Source;
+}
+
 export interface Relay {
   /** The typed module after the passes, as TVM prints it, then `#[metadata]` if it has constants. */
-  optimize(source: string, passes?: readonly Pass[]): string;
-  prepare(source: string, options?: PrepareOptions): Program;
+  optimize(source: Source, passes?: readonly Pass[]): string;
+  prepare(source: Source, options?: PrepareOptions): Program;
   /**
    * Relay text for what `print(traced.inlined_graph)` shows. `params` become constants; they are keyed by the
    * dotted path that `prim::GetAttr` reaches.
    */
-  importTorchScript(graph: string, params?: Record<string, Tensor>): string;
+  importTorchScript(graph: string, params?: Record<string, Tensor>, options?: { shapes?: Shapes }): string;
+  /** Relay text with `#[metadata]` for an ONNX or TFLite file. The inputs are in the file's order. */
+  importModel(bytes: Uint8Array, options?: ModelOptions): string;
+  /** Every stage, with what each pass did and what it missed. */
+  explain(source: Source, options?: ExplainOptions): Explanation;
+  /** The last stage as a dataflow graph. */
+  graph(source: Source, options?: SourceOptions): Graph;
+  /** Runs the last stage once, and times each kernel. */
+  profile(source: Source, options?: VerifyOptions & PrepareOptions): Profile;
   /** Runs every stage on the same inputs: does each pass keep the results, and does an integer overflow? */
-  verify(source: string, options?: VerifyOptions): Verification;
+  verify(source: Source, options?: VerifyOptions): Verification & Basis;
+  /** Runs two programs on the same inputs. */
+  compare(first: Source, second: Source, options?: CompareOptions): Comparison;
   /** Shrinks the program and its passes while a symptom stays. */
-  reduce(source: string, options: ReduceOptions): Reduction;
+  reduce(source: Source, options: ReduceOptions): Reduction & Basis;
+  /** Reads `.npy`, `.npz`, `.safetensors` or TVM's `.params`. The tensor of a `.npy` file is under `""`. */
+  readTensors(bytes: Uint8Array): Record<string, Tensor>;
+  /** An `.npz` file. */
+  writeTensors(tensors: Record<string, Tensor>): Uint8Array;
+  /** The URL that opens the source, passes and data on the page. */
+  makeLink(source: Source, options?: LinkOptions): string;
+  /** The same as a repro file, which has room for large data. */
+  makeRepro(source: Source, options?: VerifyOptions & PrepareOptions): Uint8Array;
+  /** Reads a link or a repro file, also from within a message. */
+  readLink(link: string | Uint8Array): Repro;
 }
 
 /**

@@ -17,23 +17,15 @@ export function requireSimd() {
   }
 }
 
-/** @param {URL} url */
-export async function download(url) {
-  const response = await fetch(url);
-  if (!response.ok) throw new Error(`cannot load ${url}: HTTP status ${response.status}`);
-  return response;
-}
-
 /**
  * A fresh instance with its own memory. The glue is set up while the module is still on its way.
  * @param {WebAssembly.Module | Promise<WebAssembly.Module>} module
  */
 export async function start(module) {
   const wasm = createBindings();
-  /** @type {WebAssembly.Exports} */
-  const exports = { ...(await wasm.default({ module_or_path: module })) };
+  const { memory } = await wasm.default({ module_or_path: module });
   wasm.reportPanics();
-  return { wasm, exports };
+  return { wasm, memory };
 }
 
 /**
@@ -43,4 +35,31 @@ export async function start(module) {
  */
 export function isRelayError(error) {
   return error instanceof Error && error.name === "RelayError";
+}
+
+/** An ordinary failure, like those that the wasm throws.
+ * @param {string} message @param {import("./wasm/relay.js").Place | null} [place] */
+export function refusal(message, place) {
+  const { line = 1, column = 1 } = place ?? {};
+  const error = new Error(place ? `line ${line}, column ${column}: ${message}` : message);
+  return Object.assign(error, { name: "RelayError", diagnostics: [{ message, line, column }] });
+}
+
+/** Frees a wasm object, unless the error is a trap: freeing would then fail too, and hide the cause.
+ * @param {unknown} error @param {{ free(): void }} object */
+export function freeAfter(error, object) {
+  if (isRelayError(error)) object.free();
+  return error;
+}
+
+/** Frees a wasm object after use.
+ * @template {{ free(): void }} O @template T @param {O} object @param {(object: O) => T} use */
+export function using(object, use) {
+  try {
+    const result = use(object);
+    object.free();
+    return result;
+  } catch (error) {
+    throw freeAfter(error, object);
+  }
 }

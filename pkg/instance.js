@@ -1,5 +1,5 @@
-// Starts the whole wasm, for the public API and the command.
-import { download, requireSimd, start } from "./bindings.js";
+// Starts the wasm, for the public API, the command and the page's worker.
+import { requireSimd, start } from "./bindings.js";
 
 /** @type {Promise<WebAssembly.Module> | undefined} */
 let compiled;
@@ -13,7 +13,8 @@ async function compile() {
     const { readFile } = await import(/* @vite-ignore */ /* webpackIgnore: true */ files);
     return WebAssembly.compile(await readFile(url));
   }
-  const response = await download(url);
+  const response = await fetch(url);
+  if (!response.ok) throw new Error(`cannot load ${url}: HTTP status ${response.status}`);
   // Streaming needs the right media type, which not every static host sends.
   return response.headers.get("Content-Type") === "application/wasm"
     ? WebAssembly.compileStreaming(response)

@@ -2,12 +2,10 @@
 //   --dev        a debug build, without wasm-opt
 //   --wasm-only  skip the site
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { fail, installNpmPackages, installWasmTools, outputOf, ROOT, run, WASM_TARGET } from "./setup.mjs";
-
-import { split } from "./split.mjs";
 
 const OUT = "pkg/wasm";
 const MODULE = `${OUT}/relay_bg.wasm`;
@@ -17,7 +15,7 @@ const WASM_OPT = [
   "--one-caller-inline-max-function-size=60",
   // By name, similar functions are neighbours, and compress better.
   "--reorder-functions-by-name",
-  "--debuginfo",
+  "--strip-debug",
 ];
 
 const { values: flags } = parseArgs({
@@ -28,10 +26,10 @@ const { values: flags } = parseArgs({
 function compile() {
   const profile = flags.dev ? "dev" : "release";
   const build = ["rustc", "--lib", "--crate-type", "cdylib", "--target", WASM_TARGET, "--profile", profile];
-  // A v0 name says which module a generic function was made for, which the split goes by.
-  const rustc = flags.dev ? [] : ["--features", "own-heap", "--", "-Csymbol-mangling-version=v0"];
+  const features = flags.dev ? [] : ["--features", "own-heap"];
   const log =
-    outputOf("cargo", ...build, "--message-format=json-render-diagnostics", ...rustc) ?? fail("cargo failed");
+    outputOf("cargo", ...build, "--message-format=json-render-diagnostics", ...features) ??
+    fail("cargo failed");
   /** @type {string[]} */
   const files = log.split("\n").flatMap((line) => JSON.parse(line).filenames ?? []);
   return files.findLast((file) => file.endsWith(".wasm")) ?? fail("cargo built no wasm");
@@ -50,19 +48,11 @@ function makeGlueRepeatable() {
     const names = [...glue.matchAll(declaration)].map((match) => match[2]);
     const body = glue.replace(declaration, "$1").replace(/^export \{.*\};?$/m, "");
     if (/^(export|import) /m.test(body)) fail("wasm-bindgen's output has changed; update scripts/build.mjs");
-    return `export function createBindings() {\n${body}\nreturn { ${names.join(", ")}, default: __wbg_init, imports: __wbg_get_imports };\n}\n`;
+    return `export function createBindings() {\n${body}\nreturn { ${names.join(", ")}, default: __wbg_init };\n}\n`;
   });
   const factory =
-    'export function createBindings(): Omit<typeof import("./relay.js"), "createBindings" | "initSync"> & { imports(): WebAssembly.Imports };';
+    'export function createBindings(): Omit<typeof import("./relay.js"), "createBindings" | "initSync">;';
   edit("relay.d.ts", (types) => `${types}\n${factory}\n`);
-}
-
-function writeParts() {
-  const { first, rest, withoutNames } = split(readFileSync(join(ROOT, MODULE)));
-  mkdirSync(join(ROOT, OUT, "parts"), { recursive: true });
-  writeFileSync(join(ROOT, OUT, "parts/first.wasm"), first);
-  writeFileSync(join(ROOT, OUT, "parts/rest.bin"), rest);
-  if (!flags.dev) writeFileSync(join(ROOT, MODULE), withoutNames);
 }
 
 /** @param {string} compiled */
@@ -80,15 +70,13 @@ function finish(compiled) {
   );
   makeGlueRepeatable();
   if (!flags.dev) run("wasm-opt", ...WASM_OPT, MODULE, "-o", MODULE);
-  writeParts();
 }
 
 /** wasm-opt is slow, so a build that has nothing new to give it stops here. @param {string} compiled */
 function finishIfChanged(compiled) {
-  const stampFile = join(ROOT, OUT, "parts/stamp");
+  const stampFile = join(ROOT, OUT, "stamp");
   const hash = createHash("sha256");
-  for (const input of [compiled, "scripts/build.mjs", "scripts/split.mjs", "pkg/sections.js"])
-    hash.update(readFileSync(resolve(ROOT, input)));
+  for (const input of [compiled, "scripts/build.mjs"]) hash.update(readFileSync(resolve(ROOT, input)));
   const stamp = hash.digest("hex");
   if (existsSync(stampFile) && readFileSync(stampFile, "utf8") === stamp) return;
   rmSync(stampFile, { force: true });

@@ -77,12 +77,19 @@ impl Document {
         &self.text
     }
 
-    /// Frees the text from the byte `end` on.
-    pub fn truncate(&mut self, end: usize) {
-        if self.text.is_char_boundary(end) {
-            self.text.truncate(end);
-            self.text.shrink_to_fit();
-        }
+    /// A copy without the text from the byte `end` on.
+    pub fn up_to(&self, end: usize) -> Document {
+        Document::with_nodes(self.text.get(..end).unwrap_or(&self.text).into(), self.nodes.clone())
+    }
+
+    /// From UTF-16 units. It walks from the start, which is quick because a model's bulk comes last.
+    pub fn byte_offset(&self, position: usize) -> usize {
+        let mut units = 0;
+        let found = self.text.char_indices().find(|(_, character)| {
+            units += character.len_utf16();
+            units > position
+        });
+        found.map_or(self.text.len(), |(offset, _)| offset)
     }
 
     pub fn place(&self, span: Span) -> Place {

@@ -53,9 +53,11 @@ mod debug;
 
 mod view;
 
-mod api;
-
 mod link;
+
+mod session;
+
+mod api;
 
 mod wasm;
 
@@ -68,4 +70,7 @@ mod manual_tests;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod pipeline_tests;
 
-pub use api::{Backend, Diagnostic, Error, Input, Program, Tensor, optimize, prepare};
+pub use api::{
+    Backend, Diagnostic, Error, Explanation, Fix, Input, Note, Program, Remark, Stage, Tensor, explain,
+    import_model, optimize, prepare,
+};

@@ -1,24 +1,28 @@
+import { pageUrl } from "../address.js";
+import { isRelayError } from "../bindings.js";
 import { UsageError } from "./failure.js";
-import { print, save } from "./output.js";
-import { DEFAULT_PORT, HOST } from "./serve.js";
+import { save } from "./files.js";
+import { print } from "./output.js";
 
-/** @import { Work } from "./work.js" */
-
-/** The page's address, without a fragment. @param {string} [base] */
-export function pageUrl(base = `http://${HOST}:${DEFAULT_PORT}/`) {
-  const url = URL.canParse(base) ? new URL(base) : undefined;
-  if (!url?.protocol.match(/^https?:$/))
-    throw new UsageError(`--base must be an http or https URL, not \`${base}\``);
-  url.hash = "";
-  return url.href;
+/** @param {import("./usage.js").Flags} flags */
+export function baseOption({ base }) {
+  try {
+    return pageUrl(base);
+  } catch (error) {
+    throw isRelayError(error) ? new UsageError(`--${error.message}`) : error;
+  }
 }
 
-/** @param {Work} work */
+/** @param {import("./work.js").Work} work */
 export function link(work) {
-  const { wasm, flags, report, summary } = work;
-  const page = pageUrl(flags.base);
+  const { wasm, flags, report, summary, session } = work;
+  const page = baseOption(flags);
   const error = summary.diagnostics.find(({ severity }) => severity === "error");
   if (error) report.aside("warning", `the link will show an error: ${error.message}`, error.place);
-  if (flags.output === undefined) print(`${page}#${wasm.encodeLink(work.pinned())}`);
-  else save(flags.output, wasm.encodeRepro(work.pinned()));
+  const repro = { ...work.repro, setup: session.pinnedSetup() };
+  const url = flags.output === undefined ? `${page}#${wasm.encodeLink(repro)}` : null;
+  if (flags.output !== undefined) save(flags.output, wasm.encodeRepro(repro));
+  if (flags.json)
+    work.printJson({ link: url, ...(summary.loaded ? session.basis(0) : { standIns: [], samples: [] }) });
+  else if (url) print(url);
 }

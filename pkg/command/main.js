@@ -1,39 +1,24 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
-import { runInNewContext } from "node:vm";
 import { isRelayError } from "../bindings.js";
 import { instantiate } from "../instance.js";
-import { Failure, Reported, UsageError } from "./failure.js";
+import { note } from "../results.js";
+import { Failure, Reported, systemMessage, UsageError } from "./failure.js";
 import { link } from "./link.js";
+import { opt } from "./opt.js";
 import { print } from "./output.js";
 import { reduce } from "./reduce.js";
 import { say } from "./report.js";
-import { readRequest, systemMessage } from "./request.js";
+import { checkOutput, readRequest } from "./request.js";
 import { run } from "./run.js";
 import { serve } from "./serve.js";
+import { within } from "./timeout.js";
 import { help, numberOption, parseCommandLine } from "./usage.js";
 import { verify } from "./verify.js";
 import { Work } from "./work.js";
 
-/** @param {Work} work */
-function opt(work) {
-  print(work.session.text(work.applyPasses(), !work.flags["no-metadata"], work.flags["for-tvm"] ?? false));
-}
-
 /** @type {Record<string, (work: Work, request: import("./request.js").Request) => void>} */
 const WITH_FILE = { opt, run, verify, link };
-
-/** `vm` can stop wasm at any point, even inside a pass. @param {number | undefined} seconds @param {() => void} task */
-function within(seconds, task) {
-  const LONGEST_MS = 2 ** 32 - 1;
-  if (seconds === undefined) return task();
-  try {
-    runInNewContext("task()", { task }, { timeout: Math.min(Math.ceil(seconds * 1000), LONGEST_MS) });
-  } catch (error) {
-    const timedOut = /** @type {NodeJS.ErrnoException} */ (error).code === "ERR_SCRIPT_EXECUTION_TIMEOUT";
-    throw timedOut ? new Failure(`timed out: stopped after the --timeout of ${seconds} s`) : error;
-  }
-}
 
 /** @param {string[]} args */
 async function main(args) {
@@ -53,11 +38,25 @@ async function main(args) {
   }
   const wasm = await instantiate();
   if (name === "help") return print(help(wasm));
-  const seconds = numberOption(flags, "timeout", "a positive number of seconds", (n) => n > 0);
+  const timeout = numberOption(flags, "timeout", "a positive number of seconds", (n) => n > 0);
+  const seconds = timeout ?? Number.POSITIVE_INFINITY;
   const request = await readRequest(wasm, file, flags);
+  checkOutput(name, file, request);
   // It watches the time itself, so as to end with the best so far.
-  if (name === "reduce") return reduce(new Work(wasm, request), seconds);
+  if (name === "reduce")
+    return reduce(
+      within(seconds, () => new Work(wasm, request)),
+      seconds,
+    );
   within(seconds, () => WITH_FILE[name]?.(new Work(wasm, request), request));
+}
+
+/** What `--json` prints in place of a result. @param {unknown} error */
+function describeFailure(error) {
+  const { message } = Object(error);
+  if (error instanceof Reported) return { message, diagnostics: error.diagnostics.map(note) };
+  const diagnostics = isRelayError(error) ? error.diagnostics : [];
+  return { message, diagnostics: diagnostics.map((diagnostic) => ({ kind: "error", ...diagnostic })) };
 }
 
 /** @param {unknown} error */
@@ -80,4 +79,9 @@ process.stdout.on("error", (/** @type {NodeJS.ErrnoException} */ error) => {
 });
 process.stderr.on("error", () => {});
 
-await main(process.argv.slice(2)).catch(fail);
+const args = process.argv.slice(2);
+await main(args).catch((error) => {
+  // Not from the flags, since reading them may be what failed.
+  if (args.includes("--json")) print(JSON.stringify({ error: describeFailure(error) }));
+  fail(error);
+});

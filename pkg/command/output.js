@@ -1,18 +1,23 @@
-import { writeFileSync } from "node:fs";
-import { UsageError } from "./failure.js";
-import { systemMessage } from "./request.js";
+// Results on stdout.
 
-/** Writes a result on stdout, with one line end. @param {string} text */
+/** @import { Wasm } from "../bindings.js" */
+/** @import { Tensor } from "../api.js" */
+
+/** Writes a result, with one line end. @param {string} text */
 export function print(text) {
   process.stdout.write(text.endsWith("\n") ? text : `${text}\n`);
 }
 
-/** @param {string} path @param {Uint8Array} bytes */
-export function save(path, bytes) {
-  try {
-    if (path === "-") process.stdout.write(bytes);
-    else writeFileSync(path, bytes);
-  } catch (error) {
-    throw new UsageError(`cannot write ${path}: ${systemMessage(error)}`);
+/** What JSON's numbers cannot hold is written as a string: `"NaN"`, `"-Infinity"`, or an integer beyond 2⁵³.
+ * @param {Wasm} wasm @param {unknown} value */
+export function printJson(wasm, value) {
+  /** @param {string} _key @param {unknown} part */
+  function plain(_key, part) {
+    if (typeof part === "bigint") return Number.isSafeInteger(Number(part)) ? Number(part) : String(part);
+    if (typeof part === "number") return Number.isFinite(part) ? part : String(part);
+    if (!ArrayBuffer.isView(Object(part).data)) return part;
+    const tensor = /** @type {Tensor} */ (part);
+    return { ...tensor, data: [...(tensor.dtype === "float16" ? wasm.tensorValues(tensor) : tensor.data)] };
   }
+  print(JSON.stringify(value, plain));
 }

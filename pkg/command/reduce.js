@@ -1,59 +1,93 @@
-import { setImmediate } from "node:timers/promises";
 import { isRelayError } from "../bindings.js";
-import { UsageError } from "./failure.js";
-import { pageUrl } from "./link.js";
-import { print, save } from "./output.js";
+import { instantiate } from "../instance.js";
+import { drive } from "../jobs.js";
+import { reduction } from "../results.js";
+import { about, UsageError } from "./failure.js";
+import { save } from "./files.js";
+import { baseOption } from "./link.js";
+import { print } from "./output.js";
 import { say } from "./report.js";
-import { about } from "./request.js";
+import { TimedOut, within } from "./timeout.js";
 
-/** @import { Reduce, Repro } from "../wasm/relay.js" */
+/** @import { Reduction, Repro } from "../wasm/relay.js" */
 /** @import { Work } from "./work.js" */
 
-const SLICE_MS = 100;
+/** How long the last slice may overrun the timeout. One pass or one kernel can take much longer. */
+const GRACE_SECONDS = 0.25;
 
-/** Advances the job until it ends, time is up or the user presses Ctrl-C. @param {Reduce} job @param {number} seconds */
-async function search(job, seconds) {
-  let deadline = performance.now() + 1000 * seconds;
-  process.once("SIGINT", () => {
-    deadline = 0;
-  });
-  for (;;) {
-    const progress = job.advance(SLICE_MS);
-    const isOver = progress.done || performance.now() > deadline;
-    const status = isOver ? "" : `${progress.calls} calls after ${progress.tried} tries; Ctrl-C takes this`;
-    if (process.stderr.isTTY) process.stderr.write(`\r${status.padEnd(70)}\r`);
-    if (isOver) return progress;
-    await setImmediate();
-  }
+/** @param {string} status */
+function showStatus(status) {
+  if (process.stderr.isTTY) process.stderr.write(`\r${status.padEnd(70)}\r`);
 }
 
-/** The link holds what the text cannot: the passes and the values of the inputs. @param {Work} work @param {string} page @param {Repro} best */
-function printLink({ wasm }, page, best) {
+/** Goes on until the job ends, time is up or the user presses Ctrl-C.
+ * @param {Work} work @param {string} keep @param {number} seconds */
+async function search(work, keep, seconds) {
+  const end = performance.now() + 1000 * seconds;
+  const secondsLeft = () => Math.max(0, (end - performance.now()) / 1000);
+  let [isInterrupted, done, improvements] = [false, true, -1];
+  process.once("SIGINT", () => {
+    isInterrupted = true;
+  });
+  /** Kept out here, since a slice that is cut off takes its instance with it. @type {Reduction | undefined} */
+  let best;
   try {
-    say("link", `${page}#${wasm.encodeLink(best)}`);
+    best = await drive(
+      work.wasm,
+      work.session,
+      { reduce: { passes: work.repro.passes, keep } },
+      {
+        around: (slice) => within(secondsLeft() + GRACE_SECONDS, slice),
+        afterSlice(progress, soFar) {
+          showStatus(`${progress.detail}; Ctrl-C takes this`);
+          if (Number.isFinite(seconds) && progress.improvements > improvements) best = soFar();
+          improvements = progress.improvements;
+          done = !isInterrupted && secondsLeft() > 0;
+          return done;
+        },
+      },
+    );
+  } catch (error) {
+    if (!(error instanceof TimedOut)) throw error;
+    if (!best)
+      throw new TimedOut(`timed out: the first try alone takes more than the --timeout of ${seconds} s`);
+    [work.wasm, done] = [await instantiate(), false];
+  } finally {
+    showStatus("");
+  }
+  return { best, done };
+}
+
+/** The link holds what the text cannot: the passes and the values of the inputs. @param {Work} work @param {string} page @param {Repro} repro */
+function linkTo({ wasm }, page, repro) {
+  try {
+    return `${page}#${wasm.encodeLink(repro)}`;
   } catch (error) {
     if (!isRelayError(error)) throw error;
     say("warning", `no link: ${error.message} with --output`);
+    return null;
   }
 }
 
-/** @param {Work} work */
-export async function reduce(work, seconds = Number.POSITIVE_INFINITY) {
-  const { wasm, flags, report } = work;
-  const { keep } = flags;
+/** @param {Work} work @param {number} seconds */
+export async function reduce(work, seconds) {
+  const { flags, report } = work;
+  const { keep, output } = flags;
   if (keep === undefined)
     throw new UsageError("`reduce` needs --keep overflow, mismatch, error:TEXT or remark:TEXT");
-  about("--keep", () => wasm.checkSymptom(keep), UsageError);
-  const page = pageUrl(flags.base);
+  about("--keep", () => work.wasm.checkSymptom(keep), UsageError);
+  const page = baseOption(flags);
   if (!keep.startsWith("error")) work.requireLoaded();
 
-  const job = new wasm.Reduce(work.pinned(), keep);
-  const { done, calls, tried } = await search(job, seconds);
-  const best = job.best();
-  print(best.source);
+  const { best, done } = await search(work, keep, seconds);
+  const { repro, calls, tried } = best;
+  if (!flags.json) print(repro.source);
   if (!done) say("warning", "stopped early; this is the best so far");
-  const passes = best.passes.length ? work.passOptions(best.passes) : "no passes";
+  const passes = repro.passes.length ? work.passOptions(repro.passes) : "no passes";
   report.aside("note", `${calls} call${calls === 1 ? "" : "s"} after ${tried} tries, with ${passes}`);
-  if (flags.output === undefined) printLink(work, page, best);
-  else save(flags.output, wasm.encodeRepro(best));
+  work.markMadeUpData({ ...best.basis, samples: [] });
+  const link = output === undefined ? linkTo(work, page, repro) : null;
+  if (link) say("link", link);
+  if (output !== undefined) save(output, work.wasm.encodeRepro(repro));
+  if (flags.json) work.printJson({ ...reduction(work.wasm, best), done, calls, tried, link });
 }

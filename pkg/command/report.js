@@ -1,6 +1,8 @@
 // Messages on stderr: `file:line:column: kind: message`, with the line of source under it.
 
-/** @import { Diagnostic, Place } from "../wasm/relay.js" */
+import { note } from "../results.js";
+
+/** @import { Message, Place } from "../wasm/relay.js" */
 
 const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
 const COLORED = !NO_COLOR && (FORCE_COLOR ? FORCE_COLOR !== "0" : process.stderr.isTTY && TERM !== "dumb");
@@ -28,6 +30,9 @@ export function say(kind, message, prefix = "") {
 }
 
 export class Reporter {
+  /** The notes and warnings so far, also with `--quiet`. @type {ReturnType<typeof note>[]} */
+  notes = [];
+
   /** @param {string} name @param {string} source @param {boolean} quiet */
   constructor(name, source, quiet) {
     this.name = name;
@@ -37,6 +42,7 @@ export class Reporter {
 
   /** @param {Place | null} place */
   prefix(place) {
+    if (place?.name) return `${this.name}: node ${place.name}: `;
     return place ? `${this.name}:${place.line}:${place.column}: ` : "";
   }
 
@@ -61,7 +67,7 @@ export class Reporter {
     );
   }
 
-  /** @param {Diagnostic[]} diagnostics */
+  /** @param {Message[]} diagnostics */
   diagnostics(diagnostics) {
     for (const { severity, message, place } of diagnostics) {
       if (severity === "error") this.withSnippet(severity, message, place);
@@ -71,6 +77,7 @@ export class Reporter {
 
   /** What `--quiet` leaves out. @param {"note" | "warning"} kind @param {string} message @param {Place | null} [place] */
   aside(kind, message, place = null) {
+    this.notes.push(note({ severity: kind, message, place }));
     if (!this.quiet) this.line(kind, message, place);
   }
 }

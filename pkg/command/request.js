@@ -1,127 +1,120 @@
 // Reads the files that a command line names, and joins them and its options into one repro.
-import { createReadStream, existsSync, statSync } from "node:fs";
-import { getSystemErrorMap } from "node:util";
-import { isRelayError } from "../bindings.js";
-import { Failure, UsageError } from "./failure.js";
+import { existsSync } from "node:fs";
+import { dirname, isAbsolute, join } from "node:path";
+import { about, UsageError } from "./failure.js";
+import { readBytes, wasRead } from "./files.js";
 import { numberOption } from "./usage.js";
 
 /** @import { Wasm } from "../bindings.js" */
-/** @import { Repro, Sources, Tensor } from "../wasm/relay.js" */
+/** @import { Repro, Tensor } from "../wasm/relay.js" */
 /** @import { Flags } from "./usage.js" */
+
+/** `FILE`, or `NAME=FILE`. @typedef {{ path: string, bytes: Uint8Array, slot: string | undefined }} TensorFile */
 
 /**
  * @typedef {object} Request
  * @property {string} name What messages call the source.
  * @property {Repro} repro
- * @property {Sources} inputs From `--input`. A `.npy` file without a name is under "".
- * @property {string[]} params The names that `--params` gave.
+ * @property {boolean} isRepro Whether FILE was a link or a repro file.
+ * @property {TensorFile[]} inputs From `--input`.
+ * @property {TensorFile[]} params From `--params`.
  * @property {Tensor[]} [expected] From `--expect`.
  * @property {Request} [against] From `--against`.
  * @property {Flags} flags
  */
 
-/** "no such file or directory", without Node's code and call. @param {unknown} error */
-export function systemMessage(error) {
-  const { errno = 0, message } = /** @type {NodeJS.ErrnoException} */ (error);
-  return getSystemErrorMap().get(errno)?.[1] ?? message;
-}
-
-/**
- * Turns a `RelayError` into a failure about `subject`.
- * @template T @param {string} subject @param {() => T} call @param {typeof Failure} [Kind]
- */
-export function about(subject, call, Kind = Failure) {
-  try {
-    return call();
-  } catch (error) {
-    throw isRelayError(error) ? new Kind(`${subject}: ${error.message}`) : error;
-  }
-}
-
-/** @param {Wasm} wasm @param {string} path */
-async function readBytes(wasm, path) {
-  const chunks = [];
-  let size = 0;
-  try {
-    if (path !== "-") about(path, () => wasm.checkFileSize(statSync(path).size));
-    for await (const chunk of path === "-"
-      ? process.stdin
-      : createReadStream(path, { highWaterMark: 1 << 22 })) {
-      size += chunk.length;
-      about(path, () => wasm.checkFileSize(size));
-      chunks.push(chunk);
-    }
-  } catch (error) {
-    throw error instanceof Failure ? error : new UsageError(`cannot read ${path}: ${systemMessage(error)}`);
-  }
-  return Buffer.concat(chunks);
-}
-
 /** @param {Wasm} wasm @param {string} file */
 async function openFile(wasm, file) {
   if (/^(https?:\/\/|#)/.test(file) && !existsSync(file)) {
-    if (!wasm.isRepro(Buffer.from(file)))
-      throw new UsageError("FILE is a URL, but no playground link: it has no #v1.… part");
-    return { name: "<link>", repro: wasm.decodeLink(file) };
+    const opened = wasm.openFile(Buffer.from(file));
+    if (!opened.isRepro) throw new UsageError("FILE is a URL, but no playground link: it has no #v1.… part");
+    return { ...opened, name: "<link>" };
   }
   const name = file === "-" ? "<stdin>" : file;
   const bytes = await readBytes(wasm, file);
-  return { name, repro: about(name, () => wasm.openFile(bytes)) };
-}
-
-/** @param {Wasm} wasm @param {string} path */
-async function readTensorFile(wasm, path) {
-  const bytes = await readBytes(wasm, path);
-  return about(path, () => wasm.readTensors(bytes));
+  const opened = { ...about(name, () => wasm.openFile(bytes)), name };
+  if (!opened.isRepro) opened.repro.setup.files = await readBeside(wasm, file, opened.externalFiles);
+  return opened;
 }
 
 /**
- * Reads `FILE` and `NAME=FILE` arguments. A name picks one tensor from a file of several.
- * @param {Wasm} wasm @param {string[]} args @returns {Promise<Sources>}
+ * The files that a model refers to. A stranger's model must not reach outside its folder; the importer names
+ * each file that it then lacks.
+ * @param {Wasm} wasm @param {string} model @param {string[]} locations
  */
-async function readTensors(wasm, args) {
-  const entries = [];
-  for (const arg of args) {
-    const [, name, path = arg] = (!existsSync(arg) && arg.match(/^%?(.+?)=(.+)$/s)) || [];
-    const all = await readTensorFile(wasm, path);
-    const chosen = name === undefined || all.length === 1 ? all : all.filter((named) => named.name === name);
-    if (!chosen.length) throw new UsageError(`${path} holds no tensor${name ? ` \`${name}\`` : ""}`);
-    for (const { name: own, tensor } of chosen) entries.push([name ?? own, { tensor }]);
+async function readBeside(wasm, model, locations) {
+  const files = [];
+  for (const location of locations) {
+    const path = join(dirname(model), location);
+    const isInside = !isAbsolute(location) && !location.split(/[\\/]/).includes("..");
+    if (isInside && existsSync(path)) files.push([location, await readBytes(wasm, path)]);
   }
-  return Object.fromEntries(entries);
+  return Object.fromEntries(files);
+}
+
+/** @param {Wasm} wasm @param {string[]} args @returns {Promise<TensorFile[]>} */
+async function readTensorFiles(wasm, args = []) {
+  const files = [];
+  for (const arg of args) {
+    const [, slot, path = arg] = (!existsSync(arg) && arg.match(/^%?(.+?)=(.+)$/s)) || [];
+    files.push({ path, slot, bytes: await readBytes(wasm, path) });
+  }
+  return files;
+}
+
+/** Reads `NAME=1,3,224,224`. @param {string} arg */
+function parseShape(arg) {
+  const [, name, sizes] = arg.match(/^%?(.+)=[([]?([\d\s,x]*)[)\]]?$/s) ?? [];
+  const shape = sizes?.match(/\d+/g)?.map(Number) ?? [];
+  if (name === undefined || !shape.every(Number.isSafeInteger))
+    throw new UsageError(`--shape must be like NAME=1,3,224,224, not \`${arg}\``);
+  return [name, shape];
 }
 
 /** @param {Wasm} wasm @param {string} file @param {Flags} flags @returns {Promise<Request>} */
 export async function readRequest(wasm, file, flags) {
   const passes = (flags.pass ?? []).map((pass) => about("--pass", () => wasm.parsePass(pass), UsageError));
+  const shapes = Object.fromEntries((flags.shape ?? []).map(parseShape));
   const program = numberOption(
     flags,
     "program",
     "a whole number from 1",
     (n) => Number.isInteger(n) && n >= 1 && n < 2 ** 31,
   );
-  const { backend } = flags;
+  const { backend, expect, against, params, shape, quiet } = flags;
   if (backend !== undefined && backend !== "simd" && backend !== "reference") {
     throw new UsageError(`--backend must be simd or reference, not \`${backend}\``);
   }
 
-  const { name, repro } = await openFile(wasm, file);
-  const params = await readTensors(wasm, flags.params ?? []);
-  if ("" in params) throw new UsageError("a .npy file has no names; write --params NAME=FILE");
+  const { name, repro, isRepro } = await openFile(wasm, file);
   repro.passes.push(...passes);
   repro.backend = backend ?? repro.backend;
-  repro.setup.weights = { ...repro.setup.weights, ...params };
+  repro.setup.shapes = { ...repro.setup.shapes, ...shapes };
   if (program) repro.setup.program = program - 1;
   /** @type {Request} */
   const request = {
     name,
     repro,
+    isRepro,
     flags,
-    params: Object.keys(params),
-    inputs: await readTensors(wasm, flags.input ?? []),
+    params: await readTensorFiles(wasm, params),
+    inputs: await readTensorFiles(wasm, flags.input),
   };
-  if (flags.expect) request.expected = (await readTensorFile(wasm, flags.expect)).map(({ tensor }) => tensor);
-  if (flags.against)
-    request.against = await readRequest(wasm, flags.against, { params: flags.params, quiet: flags.quiet });
+  if (expect) {
+    const bytes = await readBytes(wasm, expect);
+    request.expected = about(expect, () => wasm.readTensors(bytes)).map(({ tensor }) => tensor);
+  }
+  if (against) request.against = await readRequest(wasm, against, { params, shape, quiet });
   return request;
+}
+
+/** Refuses an `--output` that would destroy what was read. @param {string} command @param {string} file @param {Request} request */
+export function checkOutput(command, file, { flags: { output, json }, isRepro }) {
+  if (output === "-" && json) throw new UsageError("--json and --output - both want stdout");
+  // The new repro file holds all that the old one did.
+  const isUpdate = command === "link" && isRepro && output === file;
+  if (output !== undefined && wasRead(output) && !isUpdate)
+    throw new UsageError(
+      `--output ${output} would overwrite a file that this command reads; choose another name`,
+    );
 }

@@ -5,12 +5,10 @@ import { readFile, realpath } from "node:fs/promises";
 import { createServer } from "node:http";
 import { extname, join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
+import { DEFAULT_PORT, HOST } from "../address.js";
 import { Failure } from "./failure.js";
 
 /** @import { IncomingMessage, ServerResponse } from "node:http" */
-
-export const HOST = "127.0.0.1";
-export const DEFAULT_PORT = 8019;
 
 const SITE = fileURLToPath(new URL("../../dist", import.meta.url));
 

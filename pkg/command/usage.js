@@ -8,6 +8,8 @@ const OPTIONS = /** @type {const} */ ({
   pass: { type: "string", short: "p", multiple: true },
   input: { type: "string", multiple: true },
   params: { type: "string", multiple: true },
+  shape: { type: "string", multiple: true },
+  json: { type: "boolean" },
   program: { type: "string" },
   timeout: { type: "string" },
   quiet: { type: "boolean", short: "q" },
@@ -35,9 +37,11 @@ const WITH_FILE = {
   pass: ["PASS", "apply a pass; repeat for more"],
   input: ["NAME=FILE", "an input from .npy, or just FILE for all in an .npz or .safetensors"],
   params: ["FILE", "weights by name, from .npz, .safetensors or TVM's .params"],
+  shape: ["NAME=SIZES", "the shape of an input that a model leaves open, such as x=1,3,224,224"],
   program: ["N", "take the Nth program of a text that holds several"],
   timeout: ["SECONDS", "give up after this time"],
   quiet: ["", "leave out notes and warnings"],
+  json: ["", "print the result, or the error, as one JSON value"],
 };
 
 /** @type {Record<string, { summary: string, takesFile: boolean, options: OptionHelp }>} */
@@ -179,7 +183,7 @@ export function help(wasm) {
     "Parse, rewrite, explain and run Relay, the graph IR of Apache TVM 0.19.",
     "Usage: relay-playground COMMAND [FILE] [OPTIONS]",
     `Commands:\n${columns(commands.map(([name, { summary, takesFile }]) => [takesFile ? `${name} FILE` : name, summary]))}`,
-    "FILE is Relay text, a TorchScript graph, a link, a repro file, or - for stdin.\n" +
+    "FILE is Relay text, an ONNX or TFLite model, a TorchScript graph, a link, a repro file, or - for stdin.\n" +
       "PASS is spelt as in Python: FoldConstant, or 'FuseOps(fuse_opt_level=2)'.",
     `Options with a FILE:\n${describeOptions(WITH_FILE)}`,
     ...commands.map(([name, { options }]) => `Options of ${name}:\n${describeOptions(options)}`),

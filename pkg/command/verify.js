@@ -1,13 +1,11 @@
-import { Reported } from "./failure.js";
+import { finish } from "../jobs.js";
+import { comparison, verification } from "../results.js";
 import { print } from "./output.js";
 import { printable } from "./report.js";
-import { runToEnd } from "./run.js";
 import { Work } from "./work.js";
 
-/** @import { Comparison, Difference, Finding, Parting, Tensor } from "../wasm/relay.js" */
+/** @import { Comparison, Difference, Finding, Parting } from "../wasm/relay.js" */
 /** @import { Request } from "./request.js" */
-
-const FOREVER = Number.POSITIVE_INFINITY;
 
 /** @param {Difference} difference */
 function describeDifference({ largestError, differing, sqnr }) {
@@ -49,51 +47,38 @@ function printFinding({ report, repro }, { kind, message, place, fix }, pass) {
   print(printable(lines.join("\n")));
 }
 
-/** @param {Work} work */
-function checkPasses(work) {
-  const job = work.session.startVerify();
-  job.advance(work.session, FOREVER);
-  const { ok, passes, findings, usesStandIns } = job.result(work.session);
-  work.markMadeUpData(usesStandIns);
-  for (const { pass, comparison } of passes) printComparison(work, pass, comparison);
-  for (const finding of findings) printFinding(work, finding, passes[finding.stage - 1]?.pass);
-  if (!findings.length) print("no overflow, division by zero, NaN or infinity");
-  return ok;
-}
-
-/** @param {Work} work @param {number} stage @param {Tensor[]} expected */
-function checkOutputs(work, stage, expected) {
-  const difference = work.wasm.compareTensors(expected, runToEnd(work, stage).outputs);
-  const close = difference.differing ? "within rounding" : "identical";
-  const verdict = difference.withinRounding ? close : "wrong";
-  printComparison(work, `against ${work.flags.expect}`, {
-    verdict,
-    difference,
-    explanation: null,
-    parting: null,
-    layers: [],
-  });
-  return difference.withinRounding;
-}
-
 /** @param {Work} work @param {Request} request */
-function checkAgainst(work, request) {
-  const other = new Work(work.wasm, request);
+function compareWith({ wasm, session }, request) {
+  const other = new Work(wasm, request);
   other.applyPasses();
-  const job = work.session.startCompare(other.session);
-  job.advance(work.session, other.session, FOREVER);
-  const comparison = job.result(work.session, other.session);
-  printComparison(work, `against ${request.name}`, comparison);
-  return comparison.verdict !== "wrong";
+  return finish(wasm, session, { compare: {} }, other.session);
 }
 
 /** @param {Work} work @param {Request} request */
-export function verify(work, { expected, against }) {
-  const stage = work.applyPasses();
-  const checks = [
-    checkPasses(work),
-    !expected || checkOutputs(work, stage, expected),
-    !against || checkAgainst(work, against),
-  ];
-  if (checks.includes(false)) throw new Reported();
+export function verify(work, { expected: outputs, against: second }) {
+  const { wasm, session, flags, repro } = work;
+  const stage = work.applyPasses().length - 1;
+  const checked = finish(wasm, session, { verify: {} });
+  work.markMadeUpData(checked.basis);
+  const { passes, findings } = checked;
+  if (!flags.json) {
+    for (const { pass, comparison } of passes) printComparison(work, pass, comparison);
+    for (const finding of findings) printFinding(work, finding, passes[finding.stage - 1]?.pass);
+    const where = checked.stagesRun > stage ? "" : " in the stages that ran";
+    if (!findings.length) print(`no overflow, division by zero, NaN or infinity${where}`);
+  }
+
+  const expect = outputs && finish(wasm, session, { expect: { stage, backend: repro.backend, outputs } });
+  if (expect && !flags.json) printComparison(work, `against ${flags.expect}`, expect.comparison);
+  const against = second && compareWith(work, second);
+  if (against && !flags.json) printComparison(work, `against ${second.name}`, against.comparison);
+
+  const ok = checked.ok && [expect, against].every((compared) => compared?.comparison.verdict !== "wrong");
+  if (!ok) process.exitCode = 1;
+  if (!flags.json) return;
+  work.printJson({
+    ...verification({ ...checked, ok }),
+    expect: expect ? comparison(expect) : null,
+    against: against ? comparison(against) : null,
+  });
 }

@@ -1,10 +1,12 @@
-// A request's source, loaded and taken through its passes.
-import { Reported, UsageError } from "./failure.js";
+// A request's source, loaded with its data and taken through its passes.
+import { spell } from "../results.js";
+import { about, Reported, UsageError } from "./failure.js";
+import { printJson } from "./output.js";
 import { Reporter } from "./report.js";
 
 /** @import { Wasm } from "../bindings.js" */
-/** @import { PassSpec, StageSummary, Summary } from "../wasm/relay.js" */
-/** @import { Request } from "./request.js" */
+/** @import { Basis, NamedTensor, PassSpec, StageSummary } from "../wasm/relay.js" */
+/** @import { Request, TensorFile } from "./request.js" */
 
 /** The first few names, in backticks. @param {string[]} names */
 function listNames(names) {
@@ -12,58 +14,85 @@ function listNames(names) {
   return shown.join(", ") + (names.length > shown.length ? ` and ${names.length - shown.length} more` : "");
 }
 
+/** @param {NamedTensor[]} tensors */
+const asData = (tensors) => Object.fromEntries(tensors.map(({ name, tensor }) => [name, { tensor }]));
+
 export class Work {
   /** Loads the source. A wrong one is no failure yet, since a link may be about the error.
    * @param {Wasm} wasm @param {Request} request */
-  constructor(wasm, request) {
-    const { name, repro, flags } = request;
+  constructor(wasm, { name, repro, flags, params, inputs }) {
     this.wasm = wasm;
     this.flags = flags;
     this.repro = repro;
     this.report = new Reporter(name, repro.source, flags.quiet ?? false);
-    this.session = new wasm.Session(repro.source, repro.setup);
-    /** @type {Summary} */
+    this.session = new wasm.Session(repro.model ?? repro.source, repro.setup);
+    for (const file of params) this.#takeWeights(file);
+    if (this.session.summary().loaded) for (const file of inputs) this.#takeInputs(file);
     this.summary = this.session.summary();
-    if (this.summary.loaded) this.#takeInputs(request.inputs);
-    // Single extra names are usual, as in a state dict.
-    const { params } = request;
-    if (params.length && !params.some((param) => repro.source.includes(param.replace(/\..*/s, "")))) {
-      this.report.aside("warning", `--params has no effect: the program names none of ${listNames(params)}`);
-    }
   }
 
-  /** @param {Request["inputs"]} given */
-  #takeInputs({ "": unnamed, ...given }) {
-    const names = this.summary.inputs.map((input) => input.name);
-    const known = names.length ? `its inputs are ${listNames(names)}` : "it takes none";
-    if (unnamed) {
-      if (names.length !== 1)
+  /** @param {TensorFile} file @param {"inputs" | "weights"} role */
+  #match({ path, bytes, slot }, role) {
+    const matched = about(path, () => this.session.matchTensors(bytes, { role, ...(slot && { slot }) }));
+    if (matched.lacksSlot) throw new UsageError(`${path} holds no tensor \`${slot}\``);
+    for (const note of matched.notes) this.report.aside("note", `${path}: ${note}`);
+    return matched;
+  }
+
+  /** @param {TensorFile} file */
+  #takeWeights(file) {
+    const { weights, unused } = this.#match(file, "weights");
+    if (unused.includes("")) throw new UsageError("a .npy file has no names; write --params NAME=FILE");
+    if (unused.length && !weights.length)
+      this.report.aside("warning", `--params has no effect: the program names none of ${listNames(unused)}`);
+    else this.#noteUnused(file, unused);
+    if (!weights.length) return;
+    const { source, model, setup } = this.repro;
+    setup.weights = { ...setup.weights, ...asData(weights) };
+    this.session.free();
+    this.session = new this.wasm.Session(model ?? source, setup);
+  }
+
+  /** @param {TensorFile} file */
+  #takeInputs(file) {
+    const { inputs, unused } = this.#match(file, "inputs");
+    if (!inputs.length) {
+      const names = this.session.summary().inputs.map((input) => input.name);
+      const known = names.length ? `its inputs are ${listNames(names)}` : "it takes none";
+      if (!unused.length) throw new UsageError(`${file.path} holds no tensor`);
+      if (["", "arr_0"].includes(unused.join()))
         throw new UsageError(`write --input NAME=FILE, since the program has not just one input; ${known}`);
-      given[String(names[0])] = unnamed;
+      throw new UsageError(`the program has no input ${listNames(unused)}; ${known}`);
     }
-    const unknown = Object.keys(given).find((name) => !names.includes(name));
-    if (unknown !== undefined) throw new UsageError(`the program has no input \`${unknown}\`; ${known}`);
-    if (!Object.keys(given).length) return;
-    this.session.setInputs({ ...this.repro.setup.inputs, ...given });
-    this.summary = this.session.summary();
+    this.#noteUnused(file, unused);
+    this.repro.setup.inputs = { ...this.repro.setup.inputs, ...asData(inputs) };
+    this.session.setInputs(this.repro.setup.inputs);
+  }
+
+  /** @param {TensorFile} file @param {string[]} unused */
+  #noteUnused({ path }, unused) {
+    if (unused.length) this.report.aside("note", `${path}: the program has no use for ${listNames(unused)}`);
   }
 
   /** Prints the source's diagnostics, and stops if it has errors. */
   requireLoaded() {
     this.report.diagnostics(this.summary.diagnostics);
-    if (!this.summary.loaded) throw new Reported();
+    if (!this.summary.loaded) throw new Reported(this.summary.diagnostics);
   }
 
-  /** Applies the passes, and gives the index of the last stage. */
+  /** Applies the passes, and gives every stage. */
   applyPasses() {
     this.requireLoaded();
     const { stages, failure } = this.session.setPasses(this.repro.passes);
-    if (this.flags.remarks) for (const stage of stages.slice(1)) this.#printRemarks(stage);
+    for (const stage of stages.slice(1)) {
+      if (this.flags.remarks) this.#printRemarks(stage);
+      else this.#printWarnings(stage);
+    }
     if (failure) {
       this.report.diagnostics(failure.diagnostics);
-      throw new Reported();
+      throw new Reported(failure.diagnostics);
     }
-    return stages.length - 1;
+    return stages;
   }
 
   /** @param {StageSummary} stage */
@@ -75,25 +104,31 @@ export class Work {
     }
   }
 
-  /** As they are typed in a shell. @param {PassSpec[]} passes */
-  passOptions(passes) {
-    const spelt = passes.filter((pass) => pass.enabled).map((pass) => this.wasm.spellPass(pass));
-    return spelt.map((pass) => `-p ${shellWord(pass)}`).join(" ");
+  /** @param {StageSummary} stage */
+  #printWarnings({ pass, remarks }) {
+    for (const { kind, message, place } of remarks)
+      if (kind === "warning") this.report.aside(kind, `${pass?.split("(")[0]}: ${message}`, place);
   }
 
-  /** Says which numbers are made up. The warning stays with `--quiet`. @param {boolean} usesStandIns */
-  markMadeUpData(usesStandIns) {
-    const sampled = this.summary.inputs.filter((input) => input.sample).map((input) => input.name);
-    if (sampled.length)
-      this.report.aside("note", `seeded samples were used for ${listNames(sampled)}; --input gives data`);
-    if (!usesStandIns) return;
+  /** As they are typed in a shell. @param {PassSpec[]} passes */
+  passOptions(passes) {
+    return spell(this.wasm, passes)
+      .map((pass) => `-p ${shellWord(pass)}`)
+      .join(" ");
+  }
+
+  /** Says which numbers are made up. The warning stays with `--quiet`. @param {Basis} basis */
+  markMadeUpData({ samples, standIns }) {
+    if (samples.length)
+      this.report.aside("note", `seeded samples were used for ${listNames(samples)}; --input gives data`);
+    if (!standIns.length) return;
     const message = "the source lacks the data of some constants, so the results come from made-up stand-ins";
     this.report.line("warning", message, null);
   }
 
-  /** The repro, with every sample written out. */
-  pinned() {
-    return { ...this.repro, setup: this.session.pinnedSetup() };
+  /** Prints the result of `--json`, with the notes that went to stderr. @param {object} result */
+  printJson(result) {
+    printJson(this.wasm, { ...result, notes: this.report.notes });
   }
 }
 

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use super::Error;
+use crate::session::Error;
 use crate::tensor::{self, DType};
 
 /// Elements in row-major order, with a dtype and a shape. Cheap to clone; equality is bit for bit.
@@ -14,13 +14,13 @@ impl Tensor {
     /// From little-endian bytes. A `bool` takes one byte.
     pub fn from_bytes(dtype: &str, shape: &[usize], bytes: &[u8]) -> Result<Tensor, Error> {
         let tensor = DType::parse(dtype).and_then(|dtype| tensor::Tensor::from_bytes(dtype, shape, bytes));
-        tensor.map(Tensor).map_err(Error::unplaced)
+        tensor.map(Tensor).map_err(Error::from)
     }
 
     /// From numbers, which round to a float dtype, and truncate and wrap to an integer one.
     pub fn from_values(dtype: &str, shape: &[usize], values: &[f64]) -> Result<Tensor, Error> {
         let tensor = DType::parse(dtype).and_then(|dtype| tensor::Tensor::from_floats(dtype, shape, values));
-        tensor.map(Tensor).map_err(Error::unplaced)
+        tensor.map(Tensor).map_err(Error::from)
     }
 
     /// The dtype's name.

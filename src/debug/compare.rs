@@ -18,6 +18,8 @@ pub enum Verdict {
     WithinRounding,
     /// The pass gives up precision by design.
     Lossy,
+    /// The results differ, but made-up constants may be the cause.
+    CannotTell,
     Wrong,
 }
 
@@ -27,6 +29,7 @@ impl Verdict {
             Verdict::Identical => "identical",
             Verdict::WithinRounding => "within rounding",
             Verdict::Lossy => "lossy by design",
+            Verdict::CannotTell => "cannot tell",
             Verdict::Wrong => "wrong",
         }
     }
@@ -105,6 +108,41 @@ impl Comparison {
         }
     }
 
+    /// Against outputs from elsewhere, which may lack a batch axis of 1.
+    pub fn of_outputs(expected: &[Tensor], actual: &[Tensor]) -> Result<Comparison> {
+        let mut expected = expected.to_vec();
+        for (expected, actual) in expected.iter_mut().zip(actual) {
+            if actual.shape() == [&[1], expected.shape()].concat() {
+                *expected = expected.reshape(actual.shape())?;
+            }
+        }
+        let difference = Difference::between(&expected, actual)?;
+        let verdict = match (difference.is_identical(), difference.within_rounding) {
+            (true, _) => Verdict::Identical,
+            (_, true) => Verdict::WithinRounding,
+            _ => Verdict::Wrong,
+        };
+        Ok(Comparison {
+            verdict,
+            difference: Some(difference),
+            explanation: None,
+            parting: None,
+            layers: Vec::new(),
+        })
+    }
+
+    /// For two sides that were not given the same stand-ins. Outputs of another shape are still wrong.
+    pub fn allow_for_stand_ins(&mut self) {
+        if self.verdict == Verdict::Wrong && self.difference.is_some() {
+            self.verdict = Verdict::CannotTell;
+            self.explanation = Some(
+                "the data of some constants is missing, so the difference may come from their stand-ins; \
+                 print the program with `astext(show_meta_data=True)`"
+                    .into(),
+            );
+        }
+    }
+
     pub(super) fn of(
         before: Side,
         after: Side,
@@ -125,25 +163,38 @@ impl Comparison {
             return Comparison { verdict: Verdict::Identical, ..comparison };
         }
         comparison.layers = layers(before, after, pairs);
-        if outputs.as_ref().is_ok_and(|difference| difference.within_rounding) && numerics != Numerics::Lossy
-        {
+        let is_close = outputs.as_ref().is_ok_and(|difference| difference.within_rounding);
+        if numerics == Numerics::Exact && outputs.is_ok() {
+            let first = partings(before, after, pairs, coarsest, Difference::is_identical).into_iter().next();
+            if !first.as_ref().is_some_and(|first| is_division_rounded_anew(before, first)) {
+                let explanation = is_close.then(|| "this pass must keep every bit of the results".into());
+                return Comparison { parting: first, explanation, ..comparison };
+            }
+        }
+        if is_close && numerics != Numerics::Lossy {
             return Comparison { verdict: Verdict::WithinRounding, ..comparison };
         }
-        let partings = partings(before, after, pairs, coarsest);
+        let partings = partings(before, after, pairs, coarsest, |difference| difference.within_rounding);
         if outputs.is_ok() && numerics == Numerics::Lossy {
             comparison.verdict = Verdict::Lossy;
         } else if outputs.is_ok() && partings.first().is_some_and(|first| is_tipped(before, after, first)) {
             comparison.verdict = Verdict::WithinRounding;
             let op = before.typed.arena.describe(partings[0].before.0);
             comparison.explanation =
-                Some(format!("a rounding error tips some elements of {op} to the next value"));
+                Some(format!("a tiny rounding error moves some results of {op} by a whole step"));
         }
         Comparison { parting: partings.into_iter().next(), ..comparison }
     }
 }
 
 /// The pairs that differ and whose difference can reach the result, in the order of the run.
-fn partings(before: Side, after: Side, pairs: &IdMap<Counterparts>, coarsest: DType) -> Vec<Parting> {
+fn partings(
+    before: Side,
+    after: Side,
+    pairs: &IdMap<Counterparts>,
+    coarsest: DType,
+    is_same: fn(&Difference) -> bool,
+) -> Vec<Parting> {
     let Typed { arena, module, .. } = before.typed;
     let (mut found, mut seen) = (IdMap::default(), IdSet::default());
     let mut pending: Vec<_> = module.entry().into_iter().collect();
@@ -157,7 +208,7 @@ fn partings(before: Side, after: Side, pairs: &IdMap<Counterparts>, coarsest: DT
             && old.dtype().is_float() == new.dtype().is_float()
         {
             let difference = Difference::computed_in(coarsest, from_ref(old), from_ref(new)).ok();
-            if difference.as_ref().is_some_and(|difference| difference.within_rounding) {
+            if difference.as_ref().is_some_and(is_same) {
                 continue;
             }
             found.insert(id, Parting { before: (id, old.clone()), after: (new_id, new.clone()), difference });
@@ -168,6 +219,17 @@ fn partings(before: Side, after: Side, pairs: &IdMap<Counterparts>, coarsest: DT
         }
     }
     before.trace.order.iter().filter_map(|id| found.remove(id)).collect()
+}
+
+/// TVM divides by a scalar constant through its reciprocal, so a pass that only hides, shows or folds that
+/// constant moves the last bit. That is the compiler's doing, not the pass's.
+fn is_division_rounded_anew(before: Side, parting: &Parting) -> bool {
+    let (Some(call), Some(difference)) = (before.typed.arena.op_call(parting.before.0), &parting.difference)
+    else {
+        return false;
+    };
+    (call.op == "divide" && difference.within_rounding)
+        || (call.op == "qnn.quantize" && difference.largest_error <= 1.0)
 }
 
 /// Whether the same stepped operator got operands that differ, but only by rounding.
@@ -268,6 +330,6 @@ impl Compare {
         let [before, after] =
             [0, 1].map(|side| Side { typed: typed[side], trace: &self.tracers[side].trace });
         let pairs = by_position((&first.arena, before.trace), (&second.arena, after.trace));
-        Ok(Some(Comparison::of(before, after, &pairs, Numerics::Exact)))
+        Ok(Some(Comparison::of(before, after, &pairs, Numerics::Rounds)))
     }
 }

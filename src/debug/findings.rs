@@ -2,7 +2,7 @@
 
 use super::trace::Trace;
 use crate::ir::{Arena, ExprId};
-use crate::ops::Hazard;
+use crate::ops::{Class, Hazard, Op};
 use crate::tensor::DType;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,9 +53,14 @@ pub fn findings(arena: &Arena, stage: usize, trace: &Trace) -> Vec<Finding> {
     trace.order.iter().filter_map(at).collect()
 }
 
+/// An average fits its dtype again, once its sum does.
+pub(super) fn averages(op: Op) -> bool {
+    op.class == Class::AveragePool || op == "mean"
+}
+
 fn overflow_message(op: &str, dtype: DType, exact: i128) -> String {
     let (least, greatest) = dtype.int_range();
-    let what = if crate::ops::find(op).is_some_and(super::widen::averages) { "sum" } else { "value" };
+    let what = if crate::ops::find(op).is_some_and(averages) { "sum" } else { "value" };
     format!(
         "{op} overflows {dtype}: the true {what} {exact} is outside {least} to {greatest}, and wraps to {}.",
         dtype.wrap(exact)

@@ -102,7 +102,7 @@ fn the_uint8_pool_overflows_until_it_is_widened() {
         "nn.avg_pool2d overflows uint8: the true sum 800 is outside 0 to 255, and wraps to 32."
     );
 
-    let fix = widen(&pipeline, source, &setup, &report.findings[0]).unwrap();
+    let fix = widen(&pipeline, &source.into(), &setup, &report.findings[0]).unwrap();
     let widened = r#"cast(nn.avg_pool2d(cast(%x, dtype="int32"), pool_size=[2, 2]), dtype="uint8")"#;
     assert_eq!(fix.source, source.replace("nn.avg_pool2d(%x, pool_size=[2, 2])", widened));
     assert_eq!(result(&fix.source, &setup), "uint8(1, 1, 1, 1) [200]");
@@ -120,7 +120,7 @@ fn other_overflows_saturate_when_fixed() {
     ] {
         let source = format!("def @main(%x: Tensor[(1, 2), int8]) {{ {body} }}");
         let (pipeline, report) = verified(&source, &[], &setup);
-        let fix = widen(&pipeline, &source, &setup, &report.findings[0]).expect(body);
+        let fix = widen(&pipeline, &(&source).into(), &setup, &report.findings[0]).expect(body);
         assert_eq!(result(&fix.source, &setup), expected);
     }
 }
@@ -153,9 +153,11 @@ fn reduces_to_the_pool() {
         "nn.avg_pool2d($, pool_size=[3, 3], padding=[1, 1])",
     );
     let (repro, calls) = reduced(&source, &["FoldConstant"], "overflow");
-    assert_eq!((calls, repro.passes.len()), (1, 0), "{}", repro.source);
-    assert!(repro.source.contains("Tensor[(1, 1, "), "{}", repro.source);
-    assert!(verified(&repro.source, &[], &repro.setup).1.findings[0].message.starts_with("nn.avg_pool2d"));
+    assert_eq!((calls, repro.passes.len()), (1, 0), "{}", repro.source.text());
+    assert!(repro.source.text().contains("Tensor[(1, 1, "), "{}", repro.source.text());
+    assert!(
+        verified(repro.source.text(), &[], &repro.setup).1.findings[0].message.starts_with("nn.avg_pool2d")
+    );
 }
 
 #[test]
@@ -173,7 +175,7 @@ fn reduces_errors_and_remarks() {
     let ill_typed = long_program(ty, &["exp($)"], "add($, 1)");
     assert_eq!(reduced(&ill_typed, &[], "error:int32").1, 1);
     let unparsed = long_program(ty, &["exp(%x)"], "exp($ ^)");
-    assert!(reduced(&unparsed, &[], "error:^").0.source.lines().count() <= 2);
+    assert!(reduced(&unparsed, &[], "error:^").0.source.text().lines().count() <= 2);
     let foldable = long_program(ty, &["exp($)"], "add($, sqrt(2f))");
     let (repro, calls) = reduced(&foldable, &["FoldConstant"], "remark:Folded sqrt");
     assert_eq!((calls, repro.passes.len()), (1, 1));
@@ -204,4 +206,38 @@ fn a_reference_survives_the_marks_of_offloading() {
     }";
     let (_, report) = verified(source, &["AnnotateTarget('dnnl')"], &Setup::default());
     assert_eq!(verdicts(&report), [Verdict::Identical]);
+}
+
+#[test]
+fn a_pass_that_promises_exact_results_may_not_round() {
+    static REGROUP: PassDef = PassDef::new("Regroup", |b, module, settings| {
+        (crate::passes::get("SimplifyExpr")?.run)(b, module, settings)
+    });
+    let source = "def @main(%x: Tensor[(64), float32]) { add(add(%x, 0.3f), 0.7f) }";
+    assert_eq!(
+        verdicts(&verified(source, &["SimplifyExpr"], &Setup::default()).1),
+        [Verdict::WithinRounding]
+    );
+
+    let mut pipeline = Pipeline::load(source, &Setup::default()).unwrap();
+    pipeline.apply(&PassCall { def: &REGROUP, options: Default::default() }).unwrap();
+    let mut job = Verify::default();
+    let report = std::iter::repeat_with(|| job.step(&pipeline).unwrap()).flatten().next().unwrap();
+    assert_eq!(verdicts(&report), [Verdict::Wrong]);
+    assert_eq!(report.passes[0].explanation.as_deref(), Some("this pass must keep every bit of the results"));
+}
+
+#[test]
+fn folding_a_divisor_may_move_the_last_bit() {
+    let source = "def @main(%x: Tensor[(64), float32]) { divide(%x, add(1f, 2f)) }";
+    assert_eq!(
+        verdicts(&verified(source, &["FoldConstant"], &Setup::default()).1),
+        [Verdict::WithinRounding]
+    );
+}
+
+#[test]
+fn a_message_is_found_without_its_backticks() {
+    let (repro, _) = reduced("def @main(%x: int32) { nn.reluu(abs(%x)) }", &[], "error:operator\n  nn.reluu");
+    assert!(repro.source.text().contains("nn.reluu"));
 }

@@ -15,6 +15,8 @@ pub struct Verification {
     /// Element `i` judges the pass that made stage `i + 1`. The list ends early at a stage that cannot run.
     pub passes: Vec<Comparison>,
     pub findings: Vec<Finding>,
+    /// How many stages ran to their end.
+    pub stages_run: usize,
 }
 
 impl Verification {
@@ -82,5 +84,6 @@ impl Verify {
         }
         self.previous = trace;
         self.stage += 1;
+        self.report.stages_run = self.stage;
     }
 }

@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Finding, FindingKind};
-use crate::frontend::Setup;
+use super::findings::{Finding, FindingKind, averages};
+use crate::frontend::{Setup, Source};
 use crate::ir::{AttrValue, OpCall, Typed};
-use crate::ops::{Class, Op};
 use crate::pipeline::Pipeline;
 use crate::tensor::DType;
 
@@ -17,15 +16,13 @@ pub struct SourceFix {
     pub source: String,
 }
 
-/// An average fits its dtype again, once its sum does.
-pub(super) fn averages(op: Op) -> bool {
-    op.class == Class::AveragePool || op == "mean"
-}
-
 /// `source` with the overflowing call done in a wider dtype. Its result keeps its type, and saturates if it must.
 /// `None` if the text does not hold that call, or no integer is wider.
-pub fn widen(pipeline: &Pipeline, source: &str, setup: &Setup, finding: &Finding) -> Option<SourceFix> {
-    let FindingKind::Overflow { dtype, .. } = finding.kind else { return None };
+pub fn widen(pipeline: &Pipeline, source: &Source, setup: &Setup, finding: &Finding) -> Option<SourceFix> {
+    let (FindingKind::Overflow { dtype, .. }, None) = (finding.kind, source.model_bytes()) else {
+        return None;
+    };
+    let source = source.text();
     let call =
         pipeline.arena.op_call(finding.node).filter(|call| finding.stage == 0 && !call.op.is_quantized)?;
     let span = pipeline.arena.span(call.id)?;

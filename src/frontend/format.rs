@@ -1,5 +1,7 @@
 //! What a frontend declares, and what it gives.
 
+use bytes::Bytes;
+
 use super::Setup;
 use super::outline::Outline;
 use crate::diagnostic::{Diagnostic, Result, Span};
@@ -17,9 +19,9 @@ pub struct TextFormat {
 pub struct ModelFormat {
     /// From the first bytes, so that a damaged file still gets this format's errors.
     pub recognises: fn(&[u8]) -> bool,
-    pub outline: fn(&[u8]) -> Result<Outline>,
+    pub outline: fn(&Bytes) -> Result<Outline>,
     /// The document is the file's outline, whose `node_span` gives the origin of each call.
-    pub import: fn(&mut Arena, &[u8], &Document, &Setup) -> Import,
+    pub import: fn(&mut Arena, &Bytes, &Document, &Setup) -> Import,
 }
 
 pub struct Imported {

@@ -15,6 +15,7 @@ mod torch;
 pub use first_stage::{FirstStage, StandIn};
 pub use format::Imported;
 use format::{ModelFormat, TextFormat};
+pub use outline::OpenInput;
 pub use setup::Setup;
 pub use source::Source;
 
@@ -35,14 +36,17 @@ fn model_format(bytes: &[u8]) -> Option<&'static ModelFormat> {
 /// The contents of a file: a model, or text in any Unicode encoding.
 pub fn open(bytes: Vec<u8>) -> Result<Source> {
     match model_format(&bytes) {
-        Some(format) => Ok(Source::model((format.outline)(&bytes)?.into(), bytes)),
+        Some(format) => {
+            let bytes = bytes.into();
+            Ok(Source::model((format.outline)(&bytes)?, bytes))
+        }
         None => text::decode(bytes).map(Source::from),
     }
 }
 
 /// The module that a source stands for, before types are inferred.
 pub fn import(arena: &mut Arena, source: &Source, setup: &Setup) -> Result<Imported, Vec<Diagnostic>> {
-    if let Some(bytes) = source.model_bytes()
+    if let Some(bytes) = &source.model
         && let Some(format) = model_format(bytes)
     {
         return (format.import)(arena, bytes, source.document(), setup);

@@ -2,13 +2,19 @@
 
 use super::Setup;
 use super::format::{Import, Imported};
+use crate::diagnostic::Diagnostic;
 use crate::document::Document;
 use crate::ir::Arena;
 use crate::text::{self, Parsed};
 
 pub fn import(arena: &mut Arena, document: &Document, setup: &Setup) -> Import {
-    let Parsed { module, missing, diagnostics, programs } =
+    let Parsed { module, missing, mut diagnostics, programs } =
         text::parse(arena, document.text(), setup.program)?;
     let missing = missing.iter().map(|constant| constant.var).collect();
+    if let Some(name) = setup.shapes.keys().next() {
+        let advice = "Relay text states its own sizes, so change the type of the parameter";
+        diagnostics
+            .push(Diagnostic::warning(format!("the shape given for `{name}` has no effect: {advice}")));
+    }
     Ok(Imported { module, missing, given: Vec::new(), diagnostics, programs })
 }

@@ -1,7 +1,8 @@
 //! What the user chose besides the source and the passes.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+
+use bytes::Bytes;
 
 use crate::samples::Data;
 use crate::tensor::Tensor;
@@ -18,7 +19,7 @@ pub struct Setup {
     /// By input name, for sizes that the source leaves open.
     pub shapes: BTreeMap<String, Vec<i64>>,
     /// Files that a model refers to, by file name.
-    pub files: BTreeMap<String, Arc<Vec<u8>>>,
+    pub files: BTreeMap<String, Bytes>,
 }
 
 impl Setup {

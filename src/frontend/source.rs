@@ -2,18 +2,23 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
+
+use super::outline::{Needs, Outline};
 use crate::document::Document;
 
 /// Cheap to clone.
 #[derive(Clone)]
 pub struct Source {
     document: Arc<Document>,
-    model: Option<Arc<Vec<u8>>>,
+    pub(super) model: Option<Bytes>,
+    needs: Arc<Needs>,
 }
 
 impl Source {
-    pub(super) fn model(outline: Document, bytes: Vec<u8>) -> Source {
-        Source { document: Arc::new(outline), model: Some(Arc::new(bytes)) }
+    pub(super) fn model(outline: Outline, bytes: Bytes) -> Source {
+        let (document, needs) = outline.finish();
+        Source { document: document.into(), model: Some(bytes), needs: needs.into() }
     }
 
     /// What messages and origins point into: the text itself, or the outline of a model.
@@ -26,13 +31,17 @@ impl Source {
     }
 
     pub fn model_bytes(&self) -> Option<&[u8]> {
-        self.model.as_deref().map(Vec::as_slice)
+        self.model.as_deref()
+    }
+
+    pub fn needs(&self) -> &Needs {
+        &self.needs
     }
 }
 
 impl From<String> for Source {
     fn from(text: String) -> Source {
-        Source { document: Arc::new(Document::new(text)), model: None }
+        Source { document: Arc::new(Document::new(text)), model: None, needs: Arc::default() }
     }
 }
 

@@ -2,20 +2,31 @@
 
 use std::collections::BTreeMap;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64_simd::STANDARD;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
+use serde_json::{Map, Value as Json};
 
-use super::{PassEntry, Repro, VERSION, check_version};
-use crate::api::Backend;
-use crate::diagnostic::{Result, ensure, error};
-use crate::frontend::Setup;
+use super::{PassEntry, Repro};
+use crate::backend::Backend;
+use crate::diagnostic::{Diagnostic, Result, bail, ensure, error};
+use crate::frontend::{self, Setup};
 use crate::limits::{PASSES, REPRO_BYTES, in_mib};
 use crate::samples::{Data, Sample};
 use crate::tensor::{DType, Tensor};
 
 const FORMAT: &str = "relay-playground-repro";
+
+const NEWEST_VERSION: u64 = 2;
+
+/// Since version 2, any other key is refused: what a later release adds may change the results.
+const KEYS: [&str; 13] = [
+    "format", "version", "source", "model", "files", "shapes", "target", "program", "passes", "inputs",
+    "weights", "backend", "view",
+];
+
+/// TVM's generic x86-64, the only one that this release computes as.
+const TARGET: &str = "llvm";
 
 /// What every version, present or future, begins with.
 #[derive(Deserialize)]
@@ -27,13 +38,50 @@ struct Header {
 struct Stored {
     format: String,
     version: u64,
-    source: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<String>,
+    /// In base64, as `files` are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    files: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    shapes: BTreeMap<String, Vec<i64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    target: Option<String>,
     program: usize,
-    passes: Vec<PassEntry>,
+    passes: Vec<StoredPass>,
     inputs: BTreeMap<String, StoredData>,
     weights: BTreeMap<String, StoredData>,
     backend: String,
     view: Json,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredPass {
+    name: String,
+    #[serde(default)]
+    options: Map<String, Json>,
+    #[serde(default = "enabled")]
+    enabled: bool,
+}
+
+fn enabled() -> bool {
+    true
+}
+
+impl StoredPass {
+    /// With every option written out, so that a later change of a default cannot change a link.
+    fn spelt_out(entry: &PassEntry) -> StoredPass {
+        let options = entry.call().map_or_else(|_| entry.options.clone(), |call| call.options);
+        StoredPass { options, name: entry.name.clone(), enabled: entry.enabled }
+    }
+}
+
+impl From<StoredPass> for PassEntry {
+    fn from(StoredPass { name, options, enabled }: StoredPass) -> PassEntry {
+        PassEntry { name, options, enabled }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,7 +99,7 @@ fn store(sources: &BTreeMap<String, Data>) -> BTreeMap<String, StoredData> {
         Data::Given(tensor) => StoredData::Tensor {
             dtype: tensor.dtype().name().into(),
             shape: tensor.shape().to_vec(),
-            base64: STANDARD.encode(tensor.bytes()),
+            base64: STANDARD.encode_to_string(tensor.bytes()),
         },
     };
     sources.iter().map(|(name, source)| (name.clone(), data(source))).collect()
@@ -61,7 +109,7 @@ fn restore(stored: BTreeMap<String, StoredData>) -> Result<BTreeMap<String, Data
     let source = |data| match data {
         StoredData::Uniform { seed, low, high, any_size } => Ok(Sample { seed, low, high, any_size }.into()),
         StoredData::Tensor { dtype, shape, base64 } => {
-            let bytes = STANDARD.decode(base64).map_err(|_| error!("the data is not base64"))?;
+            let bytes = decode(&base64)?;
             Tensor::from_bytes(DType::parse(&dtype)?, &shape, &bytes).map(Data::Given)
         }
     };
@@ -73,34 +121,64 @@ fn restore(stored: BTreeMap<String, StoredData>) -> Result<BTreeMap<String, Data
     Ok(sources)
 }
 
+fn decode(base64: &str) -> Result<Vec<u8>> {
+    STANDARD.decode_to_vec(base64).map_err(|_| error!("the data is not base64"))
+}
+
+/// The oldest version that can hold the repro, so that older releases open whatever they can.
+pub(super) fn version_for(Repro { source, setup, .. }: &Repro) -> u64 {
+    if source.model_bytes().is_none() && setup.shapes.is_empty() && setup.files.is_empty() { 1 } else { 2 }
+}
+
+pub(super) fn check_version(version: u64, subject: &str) -> Result<()> {
+    ensure!(
+        version <= NEWEST_VERSION,
+        "{subject} has format version {version}, and this Relay Playground reads up to {NEWEST_VERSION}; open it in a newer one"
+    );
+    Ok(())
+}
+
 fn check_size(bytes: usize) -> Result<()> {
     ensure!(bytes <= REPRO_BYTES, "the repro passes the repro size limit of {}", in_mib(REPRO_BYTES));
     Ok(())
 }
 
-fn check_passes(passes: &[PassEntry]) -> Result<()> {
-    ensure!(passes.len() <= PASSES, "the repro passes the limit of {PASSES} passes");
+fn check_passes(count: usize) -> Result<()> {
+    ensure!(count <= PASSES, "the repro passes the limit of {PASSES} passes");
     Ok(())
 }
 
 /// A lower bound of the file's size.
 pub(super) fn least_size(repro: &Repro) -> usize {
-    let data = repro.setup.inputs.values().chain(repro.setup.weights.values());
-    data.fold(repro.source.len(), |size, source| match source {
-        Data::Given(tensor) => size.saturating_add(tensor.bytes().len() / 3 * 4),
-        Data::Sample(_) => size,
-    })
+    let Repro { source, setup, .. } = repro;
+    let tensors = setup.inputs.values().chain(setup.weights.values()).filter_map(|data| match data {
+        Data::Given(tensor) => Some(tensor.bytes()),
+        Data::Sample(_) => None,
+    });
+    let binary = tensors.chain(source.model_bytes()).chain(setup.files.values().map(|file| &**file));
+    let text = if source.model_bytes().is_some() { "" } else { source.text() };
+    binary.fold(text.len(), |size, bytes| size.saturating_add(bytes.len() / 3 * 4))
 }
 
 pub fn write_file(repro: &Repro) -> Result<Vec<u8>> {
     check_size(least_size(repro))?;
-    check_passes(&repro.passes)?;
+    check_passes(repro.passes.len())?;
+    let (version, model) = (version_for(repro), repro.source.model_bytes());
     let stored = Stored {
         format: FORMAT.into(),
-        version: VERSION,
-        source: repro.source.clone(),
+        version,
+        source: model.is_none().then(|| repro.source.text().into()),
+        model: model.map(|bytes| STANDARD.encode_to_string(bytes)),
+        files: repro
+            .setup
+            .files
+            .iter()
+            .map(|(name, bytes)| (name.clone(), STANDARD.encode_to_string(&**bytes)))
+            .collect(),
+        shapes: repro.setup.shapes.clone(),
+        target: (version > 1).then(|| TARGET.into()),
         program: repro.setup.program,
-        passes: repro.passes.iter().map(PassEntry::spelt_out).collect(),
+        passes: repro.passes.iter().map(StoredPass::spelt_out).collect(),
         inputs: store(&repro.setup.inputs),
         weights: store(&repro.setup.weights),
         backend: repro.backend.name().into(),
@@ -111,35 +189,58 @@ pub fn write_file(repro: &Repro) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Without the byte-order mark that an editor may have added.
-fn json_text(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start()
+/// The text from the start of a repro on, damaged or not. A sentence or a Markdown fence may stand before it.
+pub(super) fn find(text: &str) -> Option<&str> {
+    let before = &text[..text.find(&format!("\"{FORMAT}\""))?];
+    let is_object = |&(at, _): &(usize, &str)| text[at + 1..].trim_start().starts_with('"');
+    before.match_indices('{').find(is_object).map(|(at, _)| &text[at..])
 }
 
-/// Whether this is meant as a repro file, damaged or not.
-pub fn is_file(bytes: &[u8]) -> bool {
-    let text = json_text(bytes);
-    text.starts_with(b"{") && text.windows(FORMAT.len()).any(|word| word == FORMAT.as_bytes())
-}
-
-pub fn read_file(bytes: &[u8]) -> Result<Repro> {
+pub(super) fn read_file(bytes: &[u8]) -> Result<Repro> {
     check_size(bytes.len())?;
-    read_json(json_text(bytes), "the repro file")
+    read_json(bytes, "the repro file")
+}
+
+/// Reads the first value, and leaves what follows it, such as the end of a fence.
+fn first_value<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T> {
+    T::deserialize(&mut serde_json::Deserializer::from_slice(json)).map_err(|cause| error!("{cause}"))
 }
 
 pub(super) fn read_json(json: &[u8], subject: &str) -> Result<Repro> {
-    let damaged = |cause: &dyn std::fmt::Display| error!("{subject} is damaged: {cause}");
-    let header: Header = serde_json::from_slice(json).map_err(|cause| damaged(&cause))?;
-    check_version(header.version, subject)?;
-    let stored: Stored = serde_json::from_slice(json).map_err(|cause| damaged(&cause))?;
+    let damaged = |cause: Diagnostic| error!("{subject} is damaged: {cause}");
+    let Header { version } = first_value(json).map_err(damaged)?;
+    check_version(version, subject)?;
+    if version > 1 {
+        let keys: BTreeMap<String, IgnoredAny> = first_value(json).map_err(damaged)?;
+        if let Some(key) = keys.keys().find(|key| !KEYS.contains(&key.as_str())) {
+            bail!("{subject} has `{key}`, which this Relay Playground does not know; open it in a newer one");
+        }
+    }
+    let stored: Stored = first_value(json).map_err(damaged)?;
     ensure!(stored.format == FORMAT, "{subject} is not one of Relay Playground");
-    check_passes(&stored.passes)?;
-    let setup = Setup {
-        program: stored.program,
-        inputs: restore(stored.inputs).map_err(|cause| damaged(&cause))?,
-        weights: restore(stored.weights).map_err(|cause| damaged(&cause))?,
-        ..Setup::default()
-    };
-    let backend = Backend::parse(&stored.backend).map_err(|cause| damaged(&cause))?;
-    Ok(Repro { source: stored.source, setup, passes: stored.passes, backend, view: stored.view })
+    check_passes(stored.passes.len())?;
+    if let Some(target) = stored.target.as_ref().filter(|&target| target != TARGET) {
+        bail!("{subject} is for the target `{target}`, and this Relay Playground knows only `{TARGET}`");
+    }
+    stored.restore().map_err(damaged)
+}
+
+impl Stored {
+    fn restore(self) -> Result<Repro> {
+        let source = match (self.source, self.model) {
+            (Some(text), None) => text.into(),
+            (None, Some(model)) => frontend::open(decode(&model)?)?,
+            _ => bail!("it must have either `source` or `model`"),
+        };
+        let file = |(name, base64): (String, String)| Ok((name, decode(&base64)?.into()));
+        let setup = Setup {
+            program: self.program,
+            inputs: restore(self.inputs)?,
+            weights: restore(self.weights)?,
+            shapes: self.shapes,
+            files: self.files.into_iter().map(file).collect::<Result<_>>()?,
+        };
+        let passes = self.passes.into_iter().map(PassEntry::from).collect();
+        Ok(Repro { source, setup, passes, backend: Backend::parse(&self.backend)?, view: self.view })
+    }
 }

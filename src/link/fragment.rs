@@ -1,11 +1,10 @@
-//! The URL fragment: `v1.`, the repro file in zlib and base64url, then `.end`.
+//! The URL fragment: the version as `v1.`, the repro file in zlib and base64url, then `.end`.
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use base64_simd::URL_SAFE_NO_PAD;
 use miniz_oxide::deflate::compress_to_vec_zlib;
 use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
 
-use super::{Repro, VERSION, check_version, file};
+use super::{Repro, file};
 use crate::diagnostic::{Result, ensure, error};
 use crate::limits::{LINK_BYTES, LINK_LENGTH, in_mib};
 
@@ -19,8 +18,8 @@ pub fn write_link(repro: &Repro) -> Result<String> {
     ensure!(file::least_size(repro) <= LINK_BYTES, "{too_long}");
     let json = file::write_file(repro)?;
     ensure!(json.len() <= LINK_BYTES, "{too_long}");
-    let fragment =
-        format!("v{VERSION}.{}{END}", URL_SAFE_NO_PAD.encode(compress_to_vec_zlib(&json, BEST_COMPRESSION)));
+    let data = URL_SAFE_NO_PAD.encode_to_string(compress_to_vec_zlib(&json, BEST_COMPRESSION));
+    let fragment = format!("v{}.{data}{END}", file::version_for(repro));
     ensure!(fragment.len() <= LINK_LENGTH, "{too_long}");
     Ok(fragment)
 }
@@ -32,23 +31,33 @@ fn split_version(link: &str) -> Option<(u64, &str)> {
     Some((version.parse().ok()?, rest))
 }
 
-/// Whether this is meant as a link, damaged or not: a URL with a versioned fragment, or that fragment with its `#`.
-pub fn is_link(text: &str) -> bool {
+/// The text from a link's `#` on, damaged or not. A link that stands beside a program is only a mention.
+pub(super) fn find(text: &str) -> Option<&str> {
+    // Every zlib stream that we write starts so.
+    const DATA: &str = "eN";
     let first_word = text.split_whitespace().next().unwrap_or_default();
-    ["#", "http://", "https://"].iter().any(|start| first_word.starts_with(start))
+    if ["#", "http://", "https://"].iter().any(|start| first_word.starts_with(start))
         && split_version(first_word).is_some()
+    {
+        return Some(text);
+    }
+    if ["def @", "(%", "free_var"].iter().any(|mark| text.contains(mark)) {
+        return None;
+    }
+    let mut fragments = text.match_indices("#v").map(|(at, _)| &text[at..]);
+    fragments.find(|rest| split_version(rest).is_some_and(|(_, data)| data.starts_with(DATA)))
 }
 
 /// Reads a URL or its fragment. Line breaks that mail has put into it do no harm.
 pub fn read_link(link: &str) -> Result<Repro> {
     let (version, rest) =
         split_version(link.trim()).ok_or_else(|| error!("this is not a Relay Playground link"))?;
-    check_version(version, "the link")?;
+    file::check_version(version, "the link")?;
     let rest: String = rest.split_whitespace().collect();
     let (data, _) =
         rest.split_once(END).ok_or_else(|| error!("the link is cut short: it should end in `{END}`"))?;
     let damaged = || error!("the link is damaged: some of its characters are missing or changed");
-    let packed = URL_SAFE_NO_PAD.decode(data).map_err(|_| damaged())?;
+    let packed = URL_SAFE_NO_PAD.decode_to_vec(data).map_err(|_| damaged())?;
     let json =
         decompress_to_vec_zlib_with_limit(&packed, LINK_BYTES).map_err(|cause| match cause.status {
             TINFLStatus::HasMoreOutput => {

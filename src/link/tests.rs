@@ -1,11 +1,15 @@
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use base64_simd::URL_SAFE_NO_PAD;
 use miniz_oxide::deflate::compress_to_vec_zlib;
 use proptest::prelude::*;
 
+use serde_json::Map;
+
+use super::file::read_file;
 use super::*;
+use crate::diagnostic::Result;
 use crate::fuzz;
 use crate::limits::{LINK_BYTES, REPRO_BYTES};
+use crate::passes::PassCall;
 use crate::samples::{Data, Sample};
 use crate::tensor::{DType, Tensor};
 
@@ -14,7 +18,7 @@ fn fixture(name: &str) -> String {
 }
 
 fn link_of(json: &[u8]) -> String {
-    format!("#v1.{}.end", URL_SAFE_NO_PAD.encode(compress_to_vec_zlib(json, 1)))
+    format!("#v1.{}.end", URL_SAFE_NO_PAD.encode_to_string(compress_to_vec_zlib(json, 1)))
 }
 
 fn refusal<T>(outcome: Result<T>) -> String {
@@ -43,14 +47,55 @@ fn options_are_spelt_out_and_a_wrong_pass_is_kept() {
 fn a_link_survives_mail() {
     let link = fixture("v1.url");
     let mailed = format!("  {}\r\n{}).\n", &link[..72], link[72..].trim_end());
-    assert!(is_link(&mailed));
-    assert_eq!(read_link(&mailed).unwrap().source, read_link(&link).unwrap().source);
+    assert_eq!(opened(mailed), opened(link));
+}
+
+/// The repro file for what `bytes` hold, or `None` if they are a source.
+fn opened(bytes: impl Into<Vec<u8>>) -> Option<Vec<u8>> {
+    let Opened::Repro(repro) = Opened::file(bytes.into()).unwrap() else { return None };
+    Some(write_file(&repro).unwrap())
+}
+
+#[test]
+fn a_link_or_a_file_opens_from_within_a_message() {
+    let (link, file) = (fixture("v1.url"), fixture("v1.relay.json"));
+    let whole = opened(file.clone());
+    assert!(whole.is_some());
+    let utf16: Vec<_> = format!("\u{feff}{file}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(opened(utf16), whole);
+    for message in [
+        format!("See #v1.2 and [this]({}).", link.trim()),
+        format!("<{}>", link.trim()),
+        format!("With {{braces}} before it:\n```json\n{file}```\nThanks"),
+    ] {
+        assert_eq!(opened(message), whole);
+    }
+    assert_eq!(opened(format!("// from {link}\ndef @main() {{ 1 }}")), None);
+}
+
+#[test]
+fn only_what_needs_version_2_gets_it() {
+    let mut repro = Repro::default();
+    assert!(write_link(&repro).unwrap().starts_with("v1."));
+    repro.setup.shapes.insert("x".into(), vec![1, 3]);
+    repro.setup.files.insert("weights.bin".into(), vec![0, 255].into());
+    let link = write_link(&repro).unwrap();
+    let read = read_link(&link).unwrap().setup;
+    assert!(link.starts_with("v2."));
+    assert_eq!((read.shapes, read.files), (repro.setup.shapes.clone(), repro.setup.files.clone()));
+
+    let file = String::from_utf8(write_file(&repro).unwrap()).unwrap();
+    let with = |old, new| refusal(read_file(file.replace(old, new).as_bytes()));
+    assert!(
+        with("\"shapes\"", "\"script\"").contains("has `script`, which this Relay Playground does not know")
+    );
+    assert!(with("llvm", "cuda").contains("is for the target `cuda`"));
 }
 
 #[test]
 fn a_source_is_not_taken_for_a_link_or_a_file() {
     for source in ["#[version = \"0.0.5\"]", "# v1.0 of the model", "{\"output\": \"def @main\"}", ""] {
-        assert!(!is_link(source) && !is_file(source.as_bytes()), "{source}");
+        assert_eq!(opened(source), None, "{source}");
     }
 }
 
@@ -63,8 +108,8 @@ fn says_what_is_wrong_with_a_link() {
         "the link is damaged: some of its characters are missing or changed"
     );
     assert_eq!(
-        refusal(read_link("#v2.anything")),
-        "the link has format version 2, and this Relay Playground reads up to 1; open it in a newer one"
+        refusal(read_link("#v3.anything")),
+        "the link has format version 3, and this Relay Playground reads up to 2; open it in a newer one"
     );
     assert_eq!(refusal(read_link("https://example.org/#top")), "this is not a Relay Playground link");
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::{Data, Uses};
-use crate::diagnostic::{Result, ensure, error, suggestion};
+use crate::diagnostic::{Result, error, suggestion};
 use crate::ir::{TensorType, Type, Typed};
 use crate::tensor::{Tensor, Value};
 
@@ -16,6 +16,12 @@ pub struct Input {
     pub name: String,
     pub ty: TensorType,
     pub data: Data,
+}
+
+impl Input {
+    fn tensor(&self, data: &Data) -> Result<Tensor> {
+        data.tensor(&self.ty).map_err(|cause| cause.about(format_args!("input `{}`", self.name)))
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -79,16 +85,24 @@ impl Inputs {
         }
     }
 
+    /// Whether each tensor has an input of its name and type.
+    pub fn check(&self, given: &BTreeMap<String, Tensor>) -> Result<()> {
+        let by_name: FxHashMap<_, _> = self.list.iter().map(|input| (input.name.as_str(), input)).collect();
+        for (name, tensor) in given {
+            let nearest = || suggestion(name, by_name.keys().copied());
+            let input = by_name.get(name.as_str());
+            input
+                .ok_or_else(|| error!("the program has no input `{name}`{}", nearest()))?
+                .tensor(&Data::Given(tensor.clone()))?;
+        }
+        Ok(())
+    }
+
     /// The arguments for a run, with some inputs given by name.
     pub fn values_with(&self, given: &BTreeMap<String, Tensor>) -> Result<Vec<Value>> {
-        let by_name: FxHashMap<_, _> = self.list.iter().map(|input| (input.name.as_str(), input)).collect();
-        for name in given.keys() {
-            let nearest = || suggestion(name, by_name.keys().copied());
-            ensure!(by_name.contains_key(name.as_str()), "the program has no input `{name}`{}", nearest());
-        }
+        self.check(given)?;
         let mut tensors = self.list.iter().map(|input| {
-            let data = given.get(&input.name).cloned().map_or_else(|| input.data.clone(), Data::Given);
-            data.tensor(&input.ty).map_err(|cause| cause.about(format_args!("input `{}`", input.name)))
+            input.tensor(&given.get(&input.name).cloned().map_or_else(|| input.data.clone(), Data::Given))
         });
         self.params.iter().map(|(name, ty)| assemble(name, ty, &mut tensors)).collect()
     }

@@ -1,11 +1,15 @@
 //! The random generator. Links store only a `Sample`, so these numbers are part of the link format: never change them.
 
+use serde::{Deserialize, Serialize};
+use tsify::Tsify;
+
 use crate::diagnostic::{Result, ensure};
 use crate::ir::TensorType;
 use crate::tensor::{DType, Tensor};
 
 /// Uniform values from `low` to `high`: whole numbers with both ends for an integer dtype.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
 pub struct Sample {
     pub seed: u32,
     pub low: f64,

@@ -1,40 +1,42 @@
-//! Values, errors and positions, to and from JavaScript.
+//! Values and errors, to and from JavaScript.
 
-use js_sys::{JSON, Reflect};
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use js_sys::{JSON, Reflect, Uint8Array};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 use serde_wasm_bindgen::Serializer;
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
-use crate::api;
-use crate::diagnostic::{self, Result, Severity, Span, error};
-use crate::document::{self, Document};
+use crate::diagnostic::{self, Result, bail, error};
+use crate::session;
 
 /// Thrown as an `Error` named `RelayError`.
-pub struct RelayError(api::Error);
+pub struct RelayError(session::Error);
 
 pub type JsResult<T> = Result<T, RelayError>;
 
-impl From<api::Error> for RelayError {
-    fn from(error: api::Error) -> RelayError {
+impl From<session::Error> for RelayError {
+    fn from(error: session::Error) -> RelayError {
         RelayError(error)
     }
 }
 
 impl From<diagnostic::Diagnostic> for RelayError {
     fn from(cause: diagnostic::Diagnostic) -> RelayError {
-        RelayError(api::Error::unplaced(cause))
+        RelayError(cause.into())
     }
 }
 
 impl From<RelayError> for JsValue {
     fn from(RelayError(error): RelayError) -> JsValue {
-        let describe = |api::Diagnostic { message, line, column }: &api::Diagnostic| serde_json::json!({ "message": message, "line": line, "column": column });
+        let describe = |fault: &session::Diagnostic| json!({ "message": fault.message, "line": fault.line, "column": fault.column });
         let thrown = js_sys::Error::new(&error.to_string());
         thrown.set_name("RelayError");
-        let diagnostics = Literal::from(&error.diagnostics().iter().map(describe).collect());
+        let diagnostics = Literal::from(&error.diagnostics().iter().map(describe).collect::<Json>());
         // Setting a property of a fresh object cannot fail.
         let _ = Reflect::set(&thrown, &"diagnostics".into(), &diagnostics.0);
         thrown.into()
@@ -65,9 +67,26 @@ fn describe_serde_error(cause: serde_wasm_bindgen::Error) -> diagnostic::Diagnos
 pub struct Literal(#[serde(with = "serde_wasm_bindgen::preserve")] pub JsValue);
 
 impl Literal {
+    pub fn is_absent(&self) -> bool {
+        self.0.is_undefined() || self.0.is_null()
+    }
+
     /// By way of text, which refuses cycles and bounds the nesting.
     pub fn to_json(&self) -> Result<Json> {
-        let text = JSON::stringify(&self.0).map_err(|_| error!("the value cannot be written as JSON"))?;
+        // `stringify` would leave these out without a word.
+        let unwritable = Rc::new(OnceCell::new());
+        let found = Rc::clone(&unwritable);
+        let replacer = Closure::<dyn Fn(String, JsValue) -> JsValue>::new(move |key, value: JsValue| {
+            if value.is_function() || value.is_symbol() {
+                found.get_or_init(|| key);
+            }
+            value
+        });
+        let text = JSON::stringify_with_replacer(&self.0, replacer.as_ref())
+            .map_err(|_| error!("the value cannot be written as JSON"))?;
+        if let Some(key) = unwritable.get() {
+            bail!("`{key}` is a JavaScript function or symbol, and options must be plain data");
+        }
         text.as_string()
             .map_or(Ok(Json::Null), |text| serde_json::from_str(&text).map_err(|cause| error!("{cause}")))
     }
@@ -79,42 +98,8 @@ impl From<&Json> for Literal {
     }
 }
 
-/// `from`, `to` and `column` count UTF-16 units. `line` and `column` start at 1.
-#[derive(Clone, Copy, Serialize, Tsify)]
-pub struct Place {
-    from: usize,
-    to: usize,
-    line: usize,
-    column: usize,
-}
-
-impl Place {
-    pub fn of(document: &Document, span: impl Into<Option<Span>>) -> Option<Place> {
-        let document::Place { from, to, line, column } = document.place(span.into()?);
-        Some(Place { from, to, line, column })
-    }
-}
-
-#[derive(Clone, Serialize, Tsify)]
-#[tsify(missing_as_null)]
-pub struct Diagnostic {
-    #[tsify(type = r#""error" | "warning" | "note""#)]
-    severity: &'static str,
-    message: String,
-    place: Option<Place>,
-}
-
-impl Diagnostic {
-    pub fn new(document: &Document, cause: &diagnostic::Diagnostic) -> Diagnostic {
-        let severity = match cause.severity {
-            Severity::Error => "error",
-            Severity::Warning => "warning",
-            Severity::Note => "note",
-        };
-        Diagnostic { severity, message: cause.message.clone(), place: Place::of(document, cause.span) }
-    }
-
-    pub fn list(document: &Document, causes: &[diagnostic::Diagnostic]) -> Vec<Diagnostic> {
-        causes.iter().map(|cause| Diagnostic::new(document, cause)).collect()
+impl From<&[u8]> for Literal {
+    fn from(bytes: &[u8]) -> Literal {
+        Literal(Uint8Array::from(bytes).into())
     }
 }

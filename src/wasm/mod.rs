@@ -1,29 +1,21 @@
-//! The wasm-bindgen surface. Nothing else knows about JavaScript.
+//! The wasm-bindgen surface: it converts arguments and calls a `Session`.
 //!
-//! `public` is what the npm package exports. The rest serves the page and the command, and may change.
+//! None of it is public. pkg/ wraps it as the JS API and the command, and the page's worker calls it.
 
+mod catalog;
 mod convert;
-mod data;
-mod debug;
 mod files;
 #[cfg(all(target_arch = "wasm32", feature = "own-heap"))]
 #[expect(unsafe_code, reason = "an allocator cannot be written without it")]
 mod heap;
+mod jobs;
 mod passes;
-mod public;
-mod run;
+mod program;
+mod repro;
 mod session;
-mod source;
-mod view;
+mod tensor;
 
 use wasm_bindgen::prelude::*;
-
-#[wasm_bindgen]
-extern "C" {
-    /// Milliseconds.
-    #[wasm_bindgen(js_namespace = performance)]
-    fn now() -> f64;
-}
 
 /// Makes a panic throw its message, in place of a bare "unreachable".
 #[wasm_bindgen(js_name = reportPanics)]

@@ -9,7 +9,23 @@ const matrix = { dtype: "int16", shape: [2, 3], data: new Int16Array([1, 2, 3, 4
 
 test("the public surface is what the manual lists", async () => {
   assert.deepEqual(Object.keys(await import("relay-playground")), ["load"]);
-  assert.deepEqual(Object.keys(relay), ["optimize", "prepare", "importTorchScript", "verify", "reduce"]);
+  assert.deepEqual(Object.keys(relay), [
+    "optimize",
+    "prepare",
+    "importTorchScript",
+    "importModel",
+    "explain",
+    "graph",
+    "profile",
+    "verify",
+    "compare",
+    "reduce",
+    "readTensors",
+    "writeTensors",
+    "makeLink",
+    "makeRepro",
+    "readLink",
+  ]);
   await assert.rejects(import("relay-playground/pkg/instance.js"), { code: "ERR_PACKAGE_PATH_NOT_EXPORTED" });
 });
 
@@ -93,6 +109,10 @@ test("a wrong argument is named, and the instance lives on", () => {
     [() => relay.optimize(ADD_THREE, "FoldConstant"), /must be an array/],
     [() => relay.optimize(ADD_THREE, [7]), /a pass is a string or/],
     [() => relay.optimize(ADD_THREE, [cycle]), /cannot be written as JSON/],
+    [
+      () => relay.optimize(ADD_THREE, [{ name: "FoldConstant", options: { a: [{ check() {} }] } }]),
+      /`check` is a JavaScript function/,
+    ],
     [() => relay.prepare(ADD_THREE, { backend: "gpu" }), /unknown back end `gpu`/],
     [() => program.run({ y: matrix }), /no input `y`/],
     [() => program.run({ x: matrix.data }), /input `x`.*dtype/],

@@ -1,23 +1,31 @@
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
+import { circles, read, rustImports, scriptImports } from "./imports.mjs";
 
-const source = new URL("../../src/", import.meta.url);
-const read = (path) => readFileSync(new URL(path, source), "utf8");
-const order = [...read("lib.rs").matchAll(/^mod (\w+);/gm)].map(([, name]) => name);
+const rust = rustImports();
 
 test("a Rust module imports only those declared before it", () => {
-  const isProductCode = (path) =>
-    path.endsWith(".rs") && path !== "lib.rs" && !/(tests|testing|fuzz)(\.rs|\/)/.test(path);
-  const files = readdirSync(source, { recursive: true }).map((path) => path.replaceAll("\\", "/"));
-  const backwards = files.filter(isProductCode).flatMap((path) => {
-    const own = order.indexOf(path.split(/[/.]/)[0]);
-    const [code] = read(path).split(/#\[cfg\(test\)\]\nmod \w+ \{/);
-    const imports = [...code.matchAll(/\bcrate::(\w+|\{[\w, ]+\})/g)].flatMap(([, names]) =>
-      names.match(/\w+/g),
-    );
-    return imports.filter((name) => order.indexOf(name) > own).map((name) => `${path} imports ${name}`);
-  });
-  assert.ok(order.includes("ir"));
+  const order = [...read("src/lib.rs").matchAll(/^mod (\w+);/gm)].map(([, name]) => name);
+  const rank = (file) => order.indexOf(file.split(/[/.]/)[1]);
+  const backwards = [...rust].flatMap(([file, targets]) =>
+    [...targets].filter((target) => rank(target) > rank(file)).map((target) => `${file} imports ${target}`),
+  );
+  assert.ok(rust.get("src/pipeline.rs").has("src/passes/call.rs"));
   assert.deepEqual(backwards, []);
+});
+
+test("a folder whose files import each other in a circle says why in its mod.rs", () => {
+  const hasReason = ([folder]) => /^\/\/! .*in a circle/m.test(read(`${folder}/mod.rs`));
+  assert.deepEqual(
+    circles(rust).filter((circle) => !hasReason(circle)),
+    [],
+  );
+});
+
+test("no files of the page or the package import each other in a circle", () => {
+  // The page's folders are features, which use each other's files, so only the files count.
+  const flat = (file) => `all/${file.replaceAll("/", ":")}`;
+  const imports = [...scriptImports()].map(([file, targets]) => [flat(file), [...targets].map(flat)]);
+  assert.ok(imports.some(([, targets]) => targets.includes(flat("pkg/jobs.js"))));
+  assert.deepEqual(circles(new Map(imports)), []);
 });

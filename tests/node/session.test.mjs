@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { instantiate } from "../../pkg/instance.js";
+import { drive, finish } from "../../pkg/jobs.js";
 import { ADD_THREE, ENDLESS } from "./helpers.mjs";
 
 const wasm = await instantiate();
@@ -29,17 +30,20 @@ test("a wrong program still lists the others in the text", () => {
   assert.deepEqual([loaded, programs.map(({ line }) => line)], [false, [1, 5]]);
 });
 
-test("an endless run comes back after each slice", () => {
-  const run = open(ENDLESS).startRun(0, "simd", []);
-  assert.deepEqual([run.advance(0).done, run.advance(1).done], [false, false]);
+test("an endless run reports after each slice, and a cancelled one has no outputs", async () => {
+  const reports = [];
+  const afterSlice = ({ done }) => reports.push(done) < 2;
+  const task = { run: { stage: 0, backend: "simd", watch: [] } };
+  const { outputs, failure } = await drive(wasm, open(ENDLESS), task, { afterSlice });
+  assert.deepEqual([reports, outputs, failure], [[false, false], [], null]);
 });
 
 test("a run gives a profile and the values that it watched", () => {
   const session = open(ADD_THREE);
   const node = session.setPasses(["FoldConstant"]).stages[1].remarks[0].node;
-  const run = session.startRun(0, "reference", [node]);
-  while (!run.advance(0).done);
-  const { profile, watched } = run.result(session);
+  const { profile, watched } = finish(wasm, session, {
+    run: { stage: 0, backend: "reference", watch: [node] },
+  });
   assert.deepEqual(
     profile.map(({ op, place }) => [op, place.line]),
     [
@@ -48,12 +52,4 @@ test("a run gives a profile and the values that it watched", () => {
     ],
   );
   assert.deepEqual(watched[0].tensors[0].data, new Int16Array([3]));
-});
-
-test("a job refuses to go on once its stages are gone", () => {
-  const session = open(ADD_THREE);
-  session.setPasses(["FoldConstant"]);
-  const job = session.startVerify();
-  session.setPasses([]);
-  assert.throws(() => job.advance(session, 1), { name: "RelayError", message: /stages have changed/ });
 });

@@ -1,12 +1,12 @@
 /** What the page can ask of the worker. Each playground or embed has one set, around its own session. */
-import type { Wasm } from "../../pkg/bindings.js";
+import { refusal, type Wasm } from "../../pkg/bindings.js";
 import { jobHandlers } from "./jobs";
-import { refusal } from "./protocol";
-import type { Build, PassSpec, Session, Setup, Sources } from "./types";
+import type { Build, Destination, NamedTensor, PassSpec, Session, Setup, Sources } from "./types";
 
 /** Only what has changed is sent: a source can be many megabytes. */
 export interface Changes {
-  load?: { source: string; setup: Setup };
+  /** `source` is the text, or the bytes of a model. */
+  load?: { source: string | Uint8Array; setup: Setup };
   inputs?: Sources;
   passes: PassSpec[];
 }
@@ -42,6 +42,7 @@ export function createHandlers(wasm: Wasm) {
     text: (stage: number, metadata: boolean, forTvm: boolean) => session().text(stage, metadata, forTvm),
     pinnedSetup: () => session().pinnedSetup(),
     inputValues: () => session().inputValues(),
+    matchTensors: (file: Uint8Array, to: Destination) => session().matchTensors(file, to),
     ...jobHandlers(wasm, session),
 
     catalog: wasm.catalog,
@@ -51,10 +52,9 @@ export function createHandlers(wasm: Wasm) {
     encodeLink: wasm.encodeLink,
     decodeLink: wasm.decodeLink,
     encodeRepro: wasm.encodeRepro,
-    openFile: (bytes: Uint8Array) => ({ isRepro: wasm.isRepro(bytes), repro: wasm.openFile(bytes) }),
+    openFile: wasm.openFile,
     checkFileSize: wasm.checkFileSize,
     readTensors: wasm.readTensors,
-    compareTensors: wasm.compareTensors,
-    writeNpz: wasm.writeNpz,
+    writeNpz: (tensors: NamedTensor[]) => wasm.writeNpz(tensors.map(({ name, tensor }) => [name, tensor])),
   };
 }

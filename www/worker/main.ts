@@ -1,6 +1,6 @@
 /** The worker: all wasm runs here, so the page never freezes. */
 import { isRelayError } from "../../pkg/bindings.js";
-import { instantiate } from "../../pkg/parts.js";
+import { instantiate } from "../../pkg/instance.js";
 import { messageOf } from "../ui/format";
 import { createHandlers } from "./handlers";
 import type { Reply, Request, Sliced } from "./protocol";
@@ -13,15 +13,13 @@ const handlersByOwner = new Map<number, Handlers>();
 const cancelled = new Set<number>();
 
 const reply = (message: Reply) => self.postMessage(message);
-const isSliced = (value: unknown): value is Sliced<unknown> => value instanceof Object && "next" in value;
+const isSliced = (value: unknown): value is Sliced<unknown> => typeof value === "function";
 
-async function drive(id: number, job: Sliced<unknown>) {
-  for (let step = job.next(); ; step = job.next(cancelled.delete(id))) {
-    if (step.done) return step.value;
-    reply({ id, kind: "progress", value: step.value });
-    await new Promise((resume) => setTimeout(resume));
-  }
-}
+const watch = (id: number, job: Sliced<unknown>) =>
+  job((progress) => {
+    reply({ id, kind: "progress", value: progress });
+    return !cancelled.delete(id);
+  });
 
 self.onmessage = async ({ data: request }: MessageEvent<Request>) => {
   const { id } = request;
@@ -32,7 +30,7 @@ self.onmessage = async ({ data: request }: MessageEvent<Request>) => {
   handlersByOwner.set(request.owner, handlers);
   try {
     const value = handlers[request.method]?.(...request.args);
-    reply({ id, kind: "done", value: isSliced(value) ? await drive(id, value) : value });
+    reply({ id, kind: "done", value: isSliced(value) ? await watch(id, value) : value });
   } catch (error) {
     reply({ id, kind: isRelayError(error) ? "refused" : "crashed", message: messageOf(error) });
   }

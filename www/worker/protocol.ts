@@ -22,8 +22,5 @@ export interface Progress {
   detail: string;
 }
 
-/** A handler that works in slices. After each it yields its progress, and learns whether it was cancelled. */
-export type Sliced<Result> = Generator<Progress, Result, boolean>;
-
-/** An ordinary failure. Any other error in the worker is taken for a trap. */
-export const refusal = (message: string) => Object.assign(new Error(message), { name: "RelayError" });
+/** What a handler gives whose work takes long. After each slice it tells its progress, and hears whether to go on. */
+export type Sliced<Result> = (afterSlice: (progress: Progress) => boolean) => Promise<Result>;

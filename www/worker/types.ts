@@ -2,6 +2,7 @@
 import type { Repro, Stages, Summary } from "../../pkg/wasm/relay.js";
 
 export type * from "../../pkg/wasm/relay.js";
+export type { Message as Diagnostic } from "../../pkg/wasm/relay.js";
 
 /** All that decides the IR and the numbers. */
 export type Project = Omit<Repro, "view">;

@@ -11,18 +11,10 @@ mod subject;
 use moves::Move;
 pub use probe::Symptom;
 use probe::{Probe, Sighting};
+pub use subject::Repro;
 use subject::Subject;
 
 use crate::diagnostic::{Result, error};
-use crate::frontend::Setup;
-use crate::passes::PassCall;
-
-#[derive(Clone)]
-pub struct Repro {
-    pub source: String,
-    pub passes: Vec<PassCall>,
-    pub setup: Setup,
-}
 
 pub struct Reduce {
     symptom: Symptom,
@@ -35,12 +27,22 @@ pub struct Reduce {
     /// How many moves the round had when the best last changed, and how many were tried since.
     round: (usize, usize),
     pub tried: usize,
+    pub accepted: usize,
 }
 
 impl Reduce {
     pub fn new(original: Repro, symptom: Symptom) -> Reduce {
         let probe = Some(Probe::new(Subject::read(original.clone()), usize::MAX));
-        Reduce { symptom, original, best: None, probe, moves: Vec::new(), round: (0, 0), tried: 0 }
+        Reduce {
+            symptom,
+            original,
+            best: None,
+            probe,
+            moves: Vec::new(),
+            round: (0, 0),
+            tried: 0,
+            accepted: 0,
+        }
     }
 
     pub fn best(&self) -> &Repro {
@@ -77,6 +79,7 @@ impl Reduce {
         self.moves.reverse();
         self.round = (self.moves.len(), skipped);
         self.best = Some((subject, sighting));
+        self.accepted += 1;
     }
 
     /// False if no move is left.

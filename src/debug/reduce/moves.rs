@@ -8,7 +8,7 @@ use super::Repro;
 use super::shapes::{self, Shrink};
 use super::subject::{Reading, Subject};
 use crate::diagnostic::Span;
-use crate::frontend::Setup;
+use crate::frontend::{Setup, Source};
 use crate::ir::{
     Arena, Expr, ExprId, Function, IdMap, IdSet, Module, Type, Typed, Types, free_vars, post_order,
 };
@@ -46,7 +46,9 @@ fn chunks(count: usize) -> impl Iterator<Item = Range<usize>> {
 pub fn all(subject: &Subject, place: Option<Span>) -> Vec<Move> {
     let mut moves: Vec<_> = (0..subject.repro.passes.len()).rev().map(Move::DropPass).collect();
     let Some((arena, module, _)) = subject.program() else {
-        moves.extend(chunks(subject.repro.source.lines().count()).map(Move::DropLines));
+        let source = &subject.repro.source;
+        let lines = if source.model_bytes().is_some() { 0 } else { source.text().lines().count() };
+        moves.extend(chunks(lines).map(Move::DropLines));
         return moves;
     };
     let everything = post_order(arena, &module.roots());
@@ -80,15 +82,16 @@ impl Move {
             Move::DropPass(index) => drop(repro.passes.remove(*index)),
             Move::UseSamples => repro.setup.inputs.clear(),
             Move::DropLines(range) => {
-                let kept = repro.source.lines().enumerate().filter(|(index, _)| !range.contains(index));
-                repro.source = kept.flat_map(|(_, line)| [line, "\n"]).collect();
+                let kept =
+                    repro.source.text().lines().enumerate().filter(|(index, _)| !range.contains(index));
+                repro.source = kept.flat_map(|(_, line)| [line, "\n"]).collect::<String>().into();
             }
             _ => (repro.source, repro.setup) = self.edit_program(subject)?,
         }
         Some(repro)
     }
 
-    fn edit_program(&self, subject: &mut Subject) -> Option<(String, Setup)> {
+    fn edit_program(&self, subject: &mut Subject) -> Option<(Source, Setup)> {
         let (arena, module, types) = subject.program()?;
         let (module, types, mark) = (module.clone(), types.clone(), arena.node_count());
         let sources = self.recorded_sources(subject);
@@ -136,7 +139,7 @@ struct Editor<'a> {
 }
 
 impl Editor<'_> {
-    fn edit(mut self, action: &Move, mut module: Module) -> Option<(String, Setup)> {
+    fn edit(mut self, action: &Move, mut module: Module) -> Option<(Source, Setup)> {
         let entry = module.entry().ok()?;
         let mut result = self.b.as_function(entry)?.body;
         let chosen: IdSet = match action {
@@ -192,7 +195,7 @@ impl Editor<'_> {
     }
 
     /// Makes `result` the body of a `@main` that takes just what it needs, and prints that.
-    fn finish(&mut self, others: Module, result: ExprId) -> Option<(String, Setup)> {
+    fn finish(&mut self, others: Module, result: ExprId) -> Option<(Source, Setup)> {
         let (mut params, mut inputs, mut renamed) = (Vec::new(), BTreeMap::new(), IdMap::default());
         for (index, var) in free_vars(&self.b, result).into_iter().enumerate() {
             let name = format!("x{index}");
@@ -207,7 +210,7 @@ impl Editor<'_> {
         // Without types, so that no stale comment is printed.
         let typed = Typed { arena: &self.b, module: &module, types: &Types::default() };
         let printed = text::print(typed, &PrintOptions { metadata: true, for_tvm: false }).ok()?;
-        Some((printed.text, Setup { inputs, ..Setup::default() }))
+        Some((printed.text.into(), Setup { inputs, ..Setup::default() }))
     }
 }
 

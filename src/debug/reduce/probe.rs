@@ -22,11 +22,16 @@ impl Symptom {
         Ok(match text.split_once(':').unwrap_or((text, "")) {
             ("overflow", "") => Symptom::Overflow,
             ("mismatch", "") => Symptom::Mismatch,
-            ("error", text) => Symptom::Error(text.into()),
-            ("remark", text) => Symptom::Remark(text.into()),
+            ("error", text) => Symptom::Error(plain(text)),
+            ("remark", text) => Symptom::Remark(plain(text)),
             _ => bail!("unknown symptom `{text}`; use overflow, mismatch, error:TEXT or remark:TEXT"),
         })
     }
+}
+
+/// The page shows a message without its backticks, and may wrap it.
+fn plain(text: &str) -> String {
+    text.replace('`', "").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 pub struct Sighting {
@@ -111,7 +116,7 @@ impl Probe {
 fn failure(symptom: &Symptom, errors: &[Diagnostic]) -> Outcome {
     let first = errors.first().map_or("", |cause| &cause.message);
     let wanted =
-        |cause: &&Diagnostic| matches!(symptom, Symptom::Error(text) if cause.message.contains(text));
+        |cause: &&Diagnostic| matches!(symptom, Symptom::Error(text) if plain(&cause.message).contains(text));
     errors
         .iter()
         .find(wanted)
@@ -120,8 +125,11 @@ fn failure(symptom: &Symptom, errors: &[Diagnostic]) -> Outcome {
 }
 
 fn find_remark(pipeline: &Pipeline, text: &str) -> Outcome {
-    let remark =
-        pipeline.stages.iter().flat_map(|stage| &stage.remarks).find(|remark| remark.message.contains(text));
+    let remark = pipeline
+        .stages
+        .iter()
+        .flat_map(|stage| &stage.remarks)
+        .find(|remark| plain(&remark.message).contains(text));
     let remark = remark.ok_or_else(|| format!("no remark holds `{text}`"))?;
     Ok((remark.node.and_then(|node| pipeline.arena.span(node)), String::new()))
 }
@@ -154,7 +162,7 @@ fn find_in_report(
         }
         Symptom::Error(text) | Symptom::Remark(text) => {
             let failed = report.passes.iter().any(|pass| {
-                pass.difference.is_none() && pass.explanation.iter().any(|why| why.contains(text))
+                pass.difference.is_none() && pass.explanation.iter().any(|why| plain(why).contains(text))
             });
             failed.then_some((None, String::new())).ok_or_else(|| format!("nothing fails with `{text}`"))
         }

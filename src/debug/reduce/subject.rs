@@ -1,13 +1,20 @@
 //! A repro, read as far as it can be.
 
-use super::Repro;
 use crate::diagnostic::Diagnostic;
+use crate::frontend::{self, Setup, Source};
 use crate::infer;
 use crate::ir::{Arena, Expr, IdMap, Module, Types, post_order};
+use crate::passes::PassCall;
 use crate::pipeline::Pipeline;
 use crate::samples::Data;
 use crate::tensor::Value;
-use crate::text;
+
+#[derive(Clone)]
+pub struct Repro {
+    pub source: Source,
+    pub passes: Vec<PassCall>,
+    pub setup: Setup,
+}
 
 /// Compared field by field, so the first matters most.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,7 +78,7 @@ impl Subject {
         let given_inputs = setup.inputs.values().filter(|source| matches!(source, Data::Given(_))).count();
         let mut size = Size { passes: passes.len(), given_inputs, ..Size::default() };
         let Some((arena, module, types)) = self.program() else {
-            return Size { calls: source.matches('(').count(), bytes: source.len(), ..size };
+            return Size { calls: source.text().matches('(').count(), bytes: source.text().len(), ..size };
         };
         for id in post_order(arena, &module.roots()) {
             size.nodes += 1;
@@ -87,9 +94,9 @@ impl Subject {
 
 fn read_ill_typed(repro: &Repro) -> Reading {
     let mut arena = Arena::default();
-    let Ok(parsed) = text::parse(&mut arena, &repro.source, repro.setup.program) else {
+    let Ok(imported) = frontend::import(&mut arena, &repro.source, &repro.setup) else {
         return Reading::Unparsed;
     };
-    let types = infer::infer_partly(&arena, &parsed.module);
-    Reading::IllTyped(arena, parsed.module, types)
+    let types = infer::infer_partly(&arena, &imported.module);
+    Reading::IllTyped(arena, imported.module, types)
 }

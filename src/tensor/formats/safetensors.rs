@@ -4,7 +4,7 @@ use half::bf16;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
-use super::NamedTensors;
+use super::Entries;
 use crate::diagnostic::{Result, bail, error};
 use crate::tensor::{DType, Tensor};
 
@@ -39,12 +39,9 @@ fn convert(view: &TensorView) -> Result<Tensor> {
 }
 
 /// Sorted by name.
-pub fn read(bytes: &[u8]) -> Result<NamedTensors> {
+pub fn read(bytes: &[u8]) -> Result<Entries> {
     let file = SafeTensors::deserialize(bytes)
         .map_err(|cause| error!("the .safetensors file is damaged: {cause}"))?;
     let views: std::collections::BTreeMap<_, _> = file.iter().collect();
-    let named = |(name, view): (&str, TensorView)| {
-        Ok((name.to_string(), convert(&view).map_err(|cause| cause.about(format_args!("`{name}`")))?))
-    };
-    views.into_iter().map(named).collect()
+    Ok(views.into_iter().map(|(name, view)| (name.to_string(), convert(&view))).collect())
 }

@@ -88,9 +88,9 @@ fn says_what_is_wrong_with_a_file() {
         "a int16 tensor of shape (2, 3) takes 12 bytes, but the data has 10"
     );
     let mut npz = fixture("stored.npz");
-    assert_eq!(describe(&npz[..400]), "the archive is cut short");
+    assert!(describe(&npz[..400]).starts_with("the archive is damaged or cut short"));
     npz[100] ^= 1;
-    assert_eq!(describe(&npz), "`flag`: the data is damaged: its checksum is wrong");
+    assert_eq!(describe(&npz), "`flag`: the data is damaged: i/o error: Invalid checksum");
 }
 
 #[test]

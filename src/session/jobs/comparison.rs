@@ -1,16 +1,14 @@
 //! How two runs differ.
 
 use serde::Serialize;
-use tsify::{Ts, Tsify};
-use wasm_bindgen::prelude::*;
+use tsify::Tsify;
 
 use crate::debug;
 use crate::diagnostic::Result;
 use crate::ir::ExprId;
-use crate::tensor::{self, formats::plain};
-use crate::wasm::convert::{JsResult, Place, from_js, to_js};
-use crate::wasm::data::Tensor;
-use crate::wasm::session::Session;
+use crate::session::{Place, Session};
+use crate::tensor::Tensor;
+use crate::tensor::formats::plain;
 
 #[derive(Serialize, Tsify)]
 #[serde(rename_all = "camelCase")]
@@ -30,14 +28,6 @@ impl From<&debug::Difference> for Difference {
     }
 }
 
-#[wasm_bindgen(js_name = compareTensors)]
-pub fn compare_tensors(expected: Vec<Ts<Tensor>>, actual: Vec<Ts<Tensor>>) -> JsResult<Ts<Difference>> {
-    let read = |tensors: Vec<_>| {
-        tensors.into_iter().map(|tensor| from_js::<Tensor>(tensor)?.read()).collect::<Result<Vec<_>>>()
-    };
-    to_js(&Difference::from(&debug::Difference::between(&read(expected)?, &read(actual)?)?))
-}
-
 #[derive(Serialize, Tsify)]
 #[tsify(missing_as_null)]
 pub struct NodeValue {
@@ -49,15 +39,16 @@ pub struct NodeValue {
     element: String,
 }
 
+/// What a message calls a node, and its place.
+fn describe(session: &Session, node: ExprId) -> Result<(String, Option<Place>)> {
+    Ok((session.pipeline()?.arena.describe(node), session.place_of(node)))
+}
+
 impl NodeValue {
-    fn new(
-        session: &Session,
-        (node, tensor): &(ExprId, tensor::Tensor),
-        worst: Option<usize>,
-    ) -> Result<NodeValue> {
-        let (op, place) = session.describe(*node)?;
+    fn new(session: &Session, (node, tensor): &(ExprId, Tensor), worst: Option<usize>) -> Result<NodeValue> {
+        let (op, place) = describe(session, *node)?;
         let element = worst.map(|index| plain::element(tensor, index)).unwrap_or_default();
-        Ok(NodeValue { node: node.0, op, place, tensor: Tensor::new(tensor)?, element })
+        Ok(NodeValue { node: node.0, op, place, tensor: tensor.clone(), element })
     }
 }
 
@@ -108,8 +99,8 @@ pub struct Layer {
 #[derive(Serialize, Tsify)]
 #[tsify(missing_as_null)]
 pub struct Comparison {
-    #[tsify(type = r#""identical" | "within rounding" | "lossy by design" | "wrong""#)]
-    verdict: &'static str,
+    #[tsify(type = r#""identical" | "within rounding" | "lossy by design" | "cannot tell" | "wrong""#)]
+    pub verdict: &'static str,
     /// Of the outputs. `null` if they cannot be compared; `explanation` then says why.
     difference: Option<Difference>,
     explanation: Option<String>,
@@ -120,7 +111,7 @@ pub struct Comparison {
 impl Comparison {
     pub fn new(comparison: &debug::Comparison, before: &Session, after: &Session) -> Result<Comparison> {
         let layer = |debug::Layer { node, difference, saturated }: &debug::Layer| {
-            let (op, place) = before.describe(*node)?;
+            let (op, place) = describe(before, *node)?;
             Ok(Layer { node: node.0, op, place, difference: difference.into(), saturated: *saturated })
         };
         Ok(Comparison {

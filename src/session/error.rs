@@ -1,5 +1,6 @@
 use std::fmt;
 
+use super::Place;
 use crate::diagnostic::{self, Severity};
 use crate::document::Document;
 
@@ -28,11 +29,6 @@ impl Error {
         &self.diagnostics
     }
 
-    pub(crate) fn unplaced(cause: diagnostic::Diagnostic) -> Error {
-        let diagnostic = Diagnostic { message: cause.message.clone(), line: 1, column: 1 };
-        Error { message: cause.message, diagnostics: vec![diagnostic] }
-    }
-
     pub(crate) fn in_document(document: &Document, causes: Vec<diagnostic::Diagnostic>) -> Error {
         let mut lines = Vec::new();
         let mut diagnostics = Vec::new();
@@ -40,14 +36,24 @@ impl Error {
             if severity != Severity::Error {
                 continue;
             }
-            let place = span.map(|span| document.place(span));
-            let (line, column) = place.map_or((1, 1), |place| (place.line, place.column));
-            lines.push(
-                place.map_or_else(|| message.clone(), |_| format!("line {line}, column {column}: {message}")),
-            );
+            let place = Place::of(document, span);
+            let (line, column) = place.as_ref().map_or((1, 1), |place| (place.line, place.column));
+            lines.push(match place {
+                Some(Place { name: Some(name), .. }) => format!("node `{name}`: {message}"),
+                Some(_) => format!("line {line}, column {column}: {message}"),
+                None => message.clone(),
+            });
             diagnostics.push(Diagnostic { message, line, column });
         }
         Error { message: lines.join("\n"), diagnostics }
+    }
+}
+
+#[doc(hidden)]
+impl From<diagnostic::Diagnostic> for Error {
+    fn from(cause: diagnostic::Diagnostic) -> Error {
+        let diagnostic = Diagnostic { message: cause.message.clone(), line: 1, column: 1 };
+        Error { message: cause.message, diagnostics: vec![diagnostic] }
     }
 }
 

@@ -1,0 +1,118 @@
+// The wasm's results, cut down to what api.d.ts promises. The command's `--json` prints the same.
+
+/** @import * as Api from "./api.js" */
+/** @import { Wasm } from "./bindings.js" */
+/** @import * as Own from "./wasm/relay.js" */
+
+/** @param {Own.Place | null} place @returns {Api.Position} */
+function position(place) {
+  return {
+    line: place?.line ?? 1,
+    column: place?.column ?? 1,
+    ...(place?.name != null && { node: place.name }),
+  };
+}
+
+/** @param {Own.Message} message */
+export function note({ severity, message, place }) {
+  return { kind: severity, message, ...position(place) };
+}
+
+/** @param {Wasm} wasm @param {Own.PassSpec[]} passes */
+export function spell(wasm, passes) {
+  return passes.filter(({ enabled }) => enabled !== false).map((pass) => wasm.spellPass(pass));
+}
+
+/**
+ * @param {Wasm} wasm @param {Own.Session} session @param {Own.StageSummary[]} stages
+ * @param {(stage: number) => string} textOf @returns {Api.Explanation}
+ */
+export function explanation(wasm, session, stages, textOf) {
+  /** @param {Own.Remark} remark */
+  const remark = ({ kind, message, place, fix }) => ({
+    kind,
+    message,
+    ...position(place),
+    fix: fix && { label: fix.label, passes: spell(wasm, fix.passes) },
+  });
+  return {
+    notes: /** @type {Api.Note[]} */ (session.summary().diagnostics.map(note)),
+    standIns: session.basis(0).standIns,
+    stages: stages.map(({ pass, changed, remarks }, stage) => ({
+      pass,
+      changed,
+      text: textOf(stage),
+      remarks: remarks.map(remark),
+    })),
+  };
+}
+
+/** @param {Own.Graph} graph @returns {Api.Graph} */
+export function graph({ nodes, groups }) {
+  return {
+    nodes: nodes.map(({ id, label, role, type, attrs, constants, inputs, group }) => {
+      return { id, label, role, type, attrs, constants, inputs, group };
+    }),
+    groups: groups.map(({ label, kind, parent }) => ({ label, kind, parent })),
+  };
+}
+
+/** @param {Own.RunResult} result @returns {Api.Profile} */
+export function profile({ outputs, basis, ms, profile, hazards }) {
+  return {
+    outputs,
+    ...basis,
+    ms,
+    kernels: profile.map(({ kernel, op, fused, calls, ms, place }) => {
+      return { kernel, ops: [...fused, op], calls, ms, ...position(place) };
+    }),
+    warnings: hazards.map(({ message, place }) => ({ message, ...position(place) })),
+  };
+}
+
+/** @param {Own.Comparison} comparison */
+function judgement({ verdict, difference, explanation, parting }) {
+  return {
+    verdict,
+    difference: difference && {
+      largestError: difference.largestError,
+      differing: difference.differing,
+      sqnr: difference.sqnr,
+    },
+    explanation,
+    parting: parting && {
+      op: parting.before.op,
+      ...position(parting.before.place),
+      before: parting.before.tensor,
+      after: parting.after.tensor,
+    },
+  };
+}
+
+/** @param {Own.Compared} compared @returns {Api.Comparison} */
+export function comparison({ comparison, basis }) {
+  return { ...judgement(comparison), ...basis };
+}
+
+/** @param {Own.Verification} verification @returns {Api.Verification & Api.Basis} */
+export function verification({ ok, basis, passes, findings }) {
+  return {
+    ok,
+    ...basis,
+    // Both stages of a pass have the same stand-ins, so its verdict is never "cannot tell".
+    passes: /** @type {Api.Verification["passes"]} */ (
+      passes.map(({ pass, comparison }) => ({ pass, ...judgement(comparison) }))
+    ),
+    findings: findings.map(({ kind, message, place, fix }) => ({ kind, message, ...position(place), fix })),
+  };
+}
+
+/** @param {Own.NamedTensor[]} tensors */
+export function byName(tensors) {
+  return Object.fromEntries(tensors.map(({ name, tensor }) => [name, tensor]));
+}
+
+/** @param {Wasm} wasm @param {Own.Reduction} reduction @returns {Api.Reduction & Api.Basis} */
+export function reduction(wasm, { repro, inputs, basis }) {
+  return { source: repro.source, passes: spell(wasm, repro.passes), inputs: byName(inputs), ...basis };
+}

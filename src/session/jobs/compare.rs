@@ -1,0 +1,79 @@
+//! Compares a program with another, or with the outputs that it should have.
+
+use super::comparison::Comparison;
+use super::job::Work;
+use super::outcome::{Compared, Outcome};
+use super::run::Run;
+use crate::debug;
+use crate::diagnostic::{Result, error};
+use crate::session::{Basis, Session};
+
+use crate::tensor::Tensor;
+
+fn outcome(mut report: debug::Comparison, basis: Basis, sides: [&Session; 2]) -> Result<Outcome> {
+    if !basis.stand_ins.is_empty() {
+        report.allow_for_stand_ins();
+    }
+    Ok(Outcome::Compare(Compared { comparison: Comparison::new(&report, sides[0], sides[1])?, basis }))
+}
+
+pub struct Compare {
+    job: debug::Compare,
+    second: Session,
+    report: Option<debug::Comparison>,
+}
+
+impl Compare {
+    pub fn start(first: &Session, second: Session) -> Result<Compare> {
+        let job = debug::Compare::new(first.pipeline()?, second.pipeline()?)?;
+        Ok(Compare { job, second, report: None })
+    }
+}
+
+impl Work for Compare {
+    fn step(&mut self, first: &Session) -> Result<bool> {
+        self.report = self.job.step(first.pipeline()?, self.second.pipeline()?)?;
+        Ok(self.report.is_some())
+    }
+
+    fn fraction_done(&self, _: &Session) -> Option<f64> {
+        Some(self.job.fraction_done())
+    }
+
+    fn result(&self, first: &Session) -> Result<Outcome> {
+        let report = self.report.clone().ok_or_else(|| error!("the job has not finished"))?;
+        let mut basis = first.basis(first.last_stage())?;
+        let mut others = self.second.basis(self.second.last_stage())?.stand_ins;
+        others.retain(|name| !basis.stand_ins.contains(name));
+        basis.stand_ins.append(&mut others);
+        outcome(report, basis, [first, &self.second])
+    }
+}
+
+pub struct Expect {
+    run: Run,
+    expected: Vec<Tensor>,
+}
+
+impl Expect {
+    pub fn new(run: Run, expected: Vec<Tensor>) -> Expect {
+        Expect { run, expected }
+    }
+}
+
+impl Work for Expect {
+    fn step(&mut self, session: &Session) -> Result<bool> {
+        self.run.step(session)?;
+        self.run.end().map_or(Ok(false), |end| end.as_ref().map(|_| true).map_err(Clone::clone))
+    }
+
+    fn fraction_done(&self, session: &Session) -> Option<f64> {
+        self.run.fraction_done(session)
+    }
+
+    fn result(&self, session: &Session) -> Result<Outcome> {
+        let actual = self.run.end().ok_or_else(|| error!("the job has not finished"))?.clone()?.flatten();
+        let report = debug::Comparison::of_outputs(&self.expected, &actual)?;
+        outcome(report, session.basis(self.run.stage)?, [session, session])
+    }
+}

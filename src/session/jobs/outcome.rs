@@ -1,0 +1,122 @@
+//! What the jobs give.
+
+use serde::Serialize;
+use tsify::Tsify;
+
+use super::comparison::Comparison;
+use crate::link::Repro;
+use crate::session::{Basis, Message, NamedTensor, Place};
+use crate::tensor::Tensor;
+
+#[derive(Serialize, Tsify)]
+#[serde(untagged)]
+pub enum Outcome {
+    Run(RunResult),
+    Verify(Verification),
+    Compare(Compared),
+    Reduce(Reduction),
+}
+
+#[derive(Serialize, Tsify)]
+#[tsify(missing_as_null)]
+pub struct RunResult {
+    /// Empty if the run failed or has not finished.
+    pub outputs: Vec<Tensor>,
+    pub failure: Option<Message>,
+    pub basis: Basis,
+    pub ms: f64,
+    pub profile: Vec<ProfileEntry>,
+    /// Only the reference back end looks for them.
+    pub hazards: Vec<Hazard>,
+    pub watched: Vec<Watched>,
+}
+
+/// All runs of the kernel for one call.
+#[derive(Serialize, Tsify)]
+#[tsify(missing_as_null)]
+pub struct ProfileEntry {
+    pub node: u32,
+    pub op: String,
+    /// Earlier calls that ran in the same kernel.
+    pub fused: Vec<String>,
+    pub kernel: &'static str,
+    pub calls: f64,
+    pub ms: f64,
+    pub place: Option<Place>,
+}
+
+#[derive(Serialize, Tsify)]
+#[tsify(missing_as_null)]
+pub struct Hazard {
+    pub node: u32,
+    pub message: String,
+    pub place: Option<Place>,
+}
+
+/// The last value that a node had, with tuples flattened.
+#[derive(Serialize, Tsify)]
+pub struct Watched {
+    pub node: u32,
+    pub tensors: Vec<Tensor>,
+}
+
+#[derive(Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct Verification {
+    /// No pass is wrong, and there are no findings.
+    pub ok: bool,
+    pub basis: Basis,
+    /// How many stages ran to their end. `findings` says nothing of the others.
+    pub stages_run: usize,
+    /// Ends early at a stage that cannot run.
+    pub passes: Vec<PassCheck>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Serialize, Tsify)]
+pub struct PassCheck {
+    pub stage: usize,
+    /// In Python's spelling.
+    pub pass: String,
+    pub comparison: Comparison,
+}
+
+#[derive(Serialize, Tsify)]
+#[tsify(missing_as_null)]
+pub struct Finding {
+    /// The first stage that has it.
+    pub stage: usize,
+    pub node: u32,
+    #[tsify(type = r#""overflow" | "division by zero" | "not finite""#)]
+    pub kind: &'static str,
+    pub message: String,
+    pub place: Option<Place>,
+    pub fix: Option<SourceFix>,
+}
+
+#[derive(Serialize, Tsify)]
+pub struct SourceFix {
+    pub label: String,
+    /// The whole text after the fix.
+    pub source: String,
+}
+
+#[derive(Serialize, Tsify)]
+pub struct Compared {
+    /// Nodes and places on the `after` side are those of the second program.
+    pub comparison: Comparison,
+    pub basis: Basis,
+}
+
+/// The smallest repro so far, with its samples written out for a link.
+#[derive(Serialize, Tsify)]
+pub struct Reduction {
+    pub repro: Repro,
+    /// The values on which the symptom shows.
+    pub inputs: Vec<NamedTensor>,
+    /// Of the original, since its stand-ins and samples have become the data of the result.
+    pub basis: Basis,
+    pub calls: usize,
+    /// Candidates so far.
+    pub tried: usize,
+}

@@ -1,0 +1,56 @@
+//! Checks a session's passes, and looks for overflow.
+
+use super::comparison::Comparison;
+use super::job::Work;
+use super::outcome::{Finding, Outcome, PassCheck, SourceFix, Verification};
+use crate::debug;
+use crate::diagnostic::{Result, error};
+use crate::session::Session;
+
+/// Each fix is checked by reading the whole source again.
+const FINDINGS_WITH_A_FIX: usize = 5;
+
+#[derive(Default)]
+pub struct Verify {
+    job: debug::Verify,
+    report: Option<debug::Verification>,
+}
+
+impl Work for Verify {
+    fn step(&mut self, session: &Session) -> Result<bool> {
+        self.report = self.job.step(session.pipeline()?)?;
+        Ok(self.report.is_some())
+    }
+
+    fn fraction_done(&self, session: &Session) -> Option<f64> {
+        Some(self.job.fraction_done(session.pipeline().ok()?))
+    }
+
+    fn result(&self, session: &Session) -> Result<Outcome> {
+        let pipeline = session.pipeline()?;
+        let report = self.report.as_ref().ok_or_else(|| error!("the job has not finished"))?;
+        let check = |(comparison, stage): (_, usize)| {
+            let pass = pipeline.stages[stage].pass.as_ref().map(ToString::to_string).unwrap_or_default();
+            Ok(PassCheck { stage, pass, comparison: Comparison::new(comparison, session, session)? })
+        };
+        let finding = |(position, finding): (usize, &debug::Finding)| {
+            let widen = || debug::widen(pipeline, &session.source, &session.setup, finding);
+            let fix = (position < FINDINGS_WITH_A_FIX).then(widen).flatten();
+            Finding {
+                stage: finding.stage,
+                node: finding.node.0,
+                kind: finding.kind.name(),
+                message: finding.message.clone(),
+                place: session.place_of(finding.node),
+                fix: fix.map(|debug::SourceFix { label, source }| SourceFix { label, source }),
+            }
+        };
+        Ok(Outcome::Verify(Verification {
+            ok: !report.found_something(),
+            basis: session.basis(0)?,
+            stages_run: report.stages_run,
+            passes: report.passes.iter().zip(1..).map(check).collect::<Result<_>>()?,
+            findings: report.findings.iter().enumerate().map(finding).collect(),
+        }))
+    }
+}

@@ -1,0 +1,110 @@
+//! What each pass did: whether it changed the program, its remarks, and their fixes.
+
+use serde::Serialize;
+use tsify::Tsify;
+
+use super::{Message, Place, Session};
+use crate::link::PassEntry;
+use crate::passes::PassCall;
+use crate::pipeline::Pipeline;
+use crate::rewrite::{self, FixAction};
+
+#[derive(Serialize, Tsify)]
+#[tsify(missing_as_null)]
+pub struct Remark {
+    #[tsify(type = r#""applied" | "missed" | "note" | "warning""#)]
+    pub kind: &'static str,
+    pub message: String,
+    pub node: Option<u32>,
+    pub place: Option<Place>,
+    pub fix: Option<Fix>,
+}
+
+#[derive(Serialize, Tsify)]
+pub struct Fix {
+    pub label: String,
+    /// The whole list of passes, with the change made.
+    #[tsify(type = "PassSpec[]")]
+    pub passes: Vec<PassEntry>,
+}
+
+impl Fix {
+    /// A fix that the pass at `index` of `passes` proposed.
+    fn new(fix: &rewrite::Fix, mut passes: Vec<PassEntry>, index: usize) -> Option<Fix> {
+        match &fix.action {
+            FixAction::InsertBefore(pass) => passes.insert(index, PassCall::parse(pass).ok()?.into()),
+            FixAction::SetOption { name, value } => {
+                drop(passes[index].options.insert(name.to_string(), value.clone()))
+            }
+        }
+        Some(Fix { label: fix.label.clone(), passes })
+    }
+}
+
+#[derive(Serialize, Tsify)]
+#[tsify(missing_as_null)]
+pub struct StageSummary {
+    /// In Python's spelling; `null` for the first stage, which is the source.
+    pub pass: Option<String>,
+    /// The position of the pass in the list that was given.
+    pub index: Option<usize>,
+    pub changed: bool,
+    pub ms: f64,
+    pub remarks: Vec<Remark>,
+}
+
+#[derive(Serialize, Tsify)]
+pub struct PassFailure {
+    pub index: usize,
+    pub diagnostics: Vec<Message>,
+}
+
+#[derive(Default, Serialize, Tsify)]
+#[tsify(missing_as_null)]
+pub struct Stages {
+    pub stages: Vec<StageSummary>,
+    /// The pass at which the pipeline stopped.
+    pub failure: Option<PassFailure>,
+}
+
+impl Session {
+    /// Makes a stage for each pass that is switched on, until one fails. Stages before the first change are kept.
+    pub fn set_passes(&mut self, entries: &[PassEntry]) -> Stages {
+        let (mut indices, mut failure) = (vec![None], None);
+        for (index, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.enabled) {
+            let call = entry.call().map_err(Vec::from);
+            if let Err(causes) = call.and_then(|call| self.ensure_stage(indices.len(), &call)) {
+                failure = Some(PassFailure { index, diagnostics: Message::list(self.document(), &causes) });
+                break;
+            }
+            indices.push(Some(index));
+        }
+        self.keep_stages(indices.len());
+        let Ok(pipeline) = self.pipeline() else { return Stages::default() };
+        let summarize = |(stage, index)| self.stage_summary(pipeline, stage, entries, index);
+        Stages { stages: indices.into_iter().enumerate().map(summarize).collect(), failure }
+    }
+
+    fn stage_summary(
+        &self,
+        Pipeline { stages, .. }: &Pipeline,
+        stage: usize,
+        entries: &[PassEntry],
+        index: Option<usize>,
+    ) -> StageSummary {
+        let remark = |remark: &rewrite::Remark| Remark {
+            kind: remark.kind.name(),
+            message: remark.message.clone(),
+            node: remark.node.map(|node| node.0),
+            place: remark.node.and_then(|node| self.place_of(node)),
+            fix: remark.fix.as_ref().and_then(|fix| Fix::new(fix, entries.to_vec(), index?)),
+        };
+        StageSummary {
+            pass: stages[stage].pass.as_ref().map(ToString::to_string),
+            index,
+            changed: stage > 0 && stages[stage].module != stages[stage - 1].module,
+            ms: self.stage_ms[stage],
+            remarks: stages[stage].remarks.iter().map(remark).collect(),
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! The session itself: it loads a source, and keeps a stage for each pass until an earlier one changes.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use super::{Error, Place};
+use crate::diagnostic::{Diagnostic, Result, ensure, error};
+use crate::document::Document;
+use crate::frontend::{self, Setup, Source};
+use crate::ir::{ExprId, Typed};
+use crate::link::{self, PassEntry};
+use crate::passes::PassCall;
+use crate::pipeline::Pipeline;
+use crate::samples::{Data, Inputs};
+use crate::text::{self, PrintOptions};
+
+/// Gives the time in milliseconds. In wasm only the host can tell it.
+pub type Clock = fn() -> f64;
+
+/// Changes whenever nodes are dropped, so that a job can tell that its own are gone.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Revision(u32);
+
+impl Revision {
+    fn fresh() -> Revision {
+        static NEXT: AtomicU32 = AtomicU32::new(0);
+        Revision(NEXT.fetch_add(1, Relaxed))
+    }
+}
+
+pub struct Session {
+    pub(super) source: Source,
+    pub(super) setup: Setup,
+    pub(super) clock: Clock,
+    pub(super) revision: Revision,
+    pub(super) loaded: Result<Pipeline, Vec<Diagnostic>>,
+    /// How long each stage took to make.
+    pub(super) stage_ms: Vec<f64>,
+}
+
+impl Session {
+    /// A wrong source is no failure yet, since a link or a reduction may be about the error.
+    pub fn open(source: Source, setup: Setup, clock: Clock) -> Session {
+        let start = clock();
+        let loaded = Pipeline::load(&source, &setup);
+        Session { source, setup, clock, revision: Revision::fresh(), loaded, stage_ms: vec![clock() - start] }
+    }
+
+    /// For a caller that has said that the source is a TorchScript graph.
+    pub fn open_torchscript(source: Source, setup: Setup, clock: Clock) -> Session {
+        let loaded = frontend::load_torchscript(source.document(), &setup).map(Pipeline::from);
+        Session { source, setup, clock, revision: Revision::fresh(), loaded, stage_ms: vec![0.0] }
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    pub(super) fn document(&self) -> &Document {
+        self.source.document()
+    }
+
+    pub(super) fn pipeline(&self) -> Result<&Pipeline> {
+        self.loaded.as_ref().map_err(|_| error!("the source has errors"))
+    }
+
+    pub(super) fn pipeline_with(&self, stage: usize) -> Result<&Pipeline> {
+        let pipeline = self.pipeline()?;
+        ensure!(stage < pipeline.stages.len(), "there is no stage {stage}");
+        Ok(pipeline)
+    }
+
+    pub(super) fn typed(&self, stage: usize) -> Result<Typed<'_>> {
+        Ok(self.pipeline_with(stage)?.typed(stage))
+    }
+
+    pub fn last_stage(&self) -> usize {
+        self.stage_ms.len() - 1
+    }
+
+    pub(super) fn place_of(&self, node: ExprId) -> Option<Place> {
+        Place::of(self.document(), self.pipeline().ok()?.arena.span(node))
+    }
+
+    pub(super) fn locate(&self, causes: impl Into<Vec<Diagnostic>>) -> Error {
+        Error::in_document(self.document(), causes.into())
+    }
+
+    /// Drops all stages but the first, since calibration reads the inputs.
+    pub fn set_inputs(&mut self, inputs: BTreeMap<String, Data>) {
+        self.setup.inputs = inputs;
+        self.keep_stages(1);
+        if let Ok(pipeline) = &mut self.loaded {
+            pipeline.inputs = Inputs::choose(pipeline.typed(0), &self.setup.inputs);
+        }
+    }
+
+    /// Makes a stage for each pass that is switched on. A fault in the source or a pass is an error.
+    pub fn require_passes(&mut self, entries: &[PassEntry]) -> Result<(), Error> {
+        let calls = link::calls(entries)?;
+        self.loaded.as_ref().map_err(|causes| self.locate(causes.clone()))?;
+        for (call, stage) in calls.iter().zip(1..) {
+            self.ensure_stage(stage, call).map_err(|causes| self.locate(causes))?;
+        }
+        self.keep_stages(calls.len() + 1);
+        Ok(())
+    }
+
+    pub(super) fn keep_stages(&mut self, count: usize) {
+        if let Ok(pipeline) = &mut self.loaded {
+            if count < pipeline.stages.len() {
+                self.revision = Revision::fresh();
+            }
+            pipeline.truncate(count);
+        }
+        self.stage_ms.truncate(count);
+    }
+
+    /// Makes `stage` the result of `call`, unless it already is.
+    pub(super) fn ensure_stage(&mut self, stage: usize, call: &PassCall) -> Result<(), Vec<Diagnostic>> {
+        let present = self.pipeline()?.stages.get(stage).and_then(|stage| stage.pass.as_ref());
+        if present.is_some_and(|pass| pass.def.name == call.def.name && pass.options == call.options) {
+            return Ok(());
+        }
+        self.keep_stages(stage);
+        let start = (self.clock)();
+        self.loaded.as_mut().map_err(|causes| causes.clone())?.apply(call)?;
+        self.stage_ms.push((self.clock)() - start);
+        Ok(())
+    }
+
+    pub fn text(&self, stage: usize, options: &PrintOptions) -> Result<String, Error> {
+        Ok(text::print(self.typed(stage)?, options).map_err(|cause| self.locate(cause))?.text)
+    }
+
+    /// The last stage as a complete program.
+    pub fn final_text(&self) -> Result<String, Error> {
+        self.text(self.last_stage(), &PrintOptions { metadata: true, for_tvm: false })
+    }
+
+    /// The setup for a link, with the seed and range of every sample and stand-in written out.
+    pub fn pinned_setup(&self) -> Setup {
+        self.pipeline().map_or_else(|_| self.setup.clone(), |pipeline| link::pin(&self.setup, pipeline))
+    }
+}

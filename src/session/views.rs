@@ -1,0 +1,46 @@
+//! Read-only views of a session's stages.
+
+use serde::Serialize;
+use tsify::Tsify;
+
+use super::{Place, Session};
+use crate::diagnostic::{Result, Span};
+use crate::ir::ExprId;
+use crate::view::{Graph, Hover, Listing, TracedStage, nodes_starting_in, trace};
+
+/// Some nodes, followed through every stage and back to the source.
+#[derive(Serialize, Tsify)]
+pub struct Trace {
+    stages: Vec<TracedStage>,
+    places: Vec<Place>,
+}
+
+/// Positions count UTF-16 units.
+impl Session {
+    pub fn listing(&self, stage: usize) -> Result<Listing> {
+        Listing::new(self.pipeline_with(stage)?, stage)
+    }
+
+    pub fn graph(&self, stage: usize) -> Result<Graph> {
+        Ok(Graph::new(self.pipeline_with(stage)?, stage))
+    }
+
+    pub fn hover(&self, position: usize) -> Result<Option<Hover>> {
+        Ok(Hover::at(self.typed(0)?, self.document().byte_offset(position) as u32))
+    }
+
+    /// The nodes of the first stage whose text starts between two positions.
+    pub fn nodes_between(&self, from: usize, to: usize) -> Result<Vec<u32>> {
+        let range = Span::new(self.document().byte_offset(from), self.document().byte_offset(to));
+        Ok(nodes_starting_in(self.typed(0)?, range).into_iter().map(|id| id.0).collect())
+    }
+
+    /// Nodes that the stage does not hold are ignored.
+    pub fn trace(&self, stage: usize, nodes: &[u32]) -> Result<Trace> {
+        let typed = self.typed(stage)?;
+        let nodes = nodes.iter().copied().map(ExprId).filter(|id| typed.types.contains_key(id)).collect();
+        let stages = trace(self.pipeline()?, stage, nodes);
+        let places = stages[0].nodes.iter().filter_map(|&id| self.place_of(ExprId(id))).collect();
+        Ok(Trace { stages, places })
+    }
+}
