@@ -1,7 +1,10 @@
-// Programs of a given number of calls, in four shapes. Their operators give most passes something to do.
+// Programs of a given number of calls, in six shapes. Their operators give most passes something to do.
 
 const TYPE = "Tensor[(1, 2, 2, 2), float32]";
 const WEIGHT = "meta[relay.Constant][0] /* ty=Tensor[(2, 2, 1, 1), float32] */";
+
+const quantize = (x) => `qnn.quantize(${x}, 0.1f, 0, out_dtype="int8")`;
+const dequantize = (x) => `qnn.dequantize(${x}, 0.1f, 0)`;
 
 /** Each takes and gives `TYPE`, but for the quantized value between the last three. */
 const STEPS = [
@@ -12,9 +15,9 @@ const STEPS = [
   (x) => `reshape(${x}, newshape=[1, 2, 2, 2])`,
   (x) => `tanh(${x})`,
   (x) => `nn.max_pool2d(${x}, pool_size=[1, 1])`,
-  (x) => `qnn.quantize(${x}, 0.1f, 0, out_dtype="int8")`,
+  quantize,
   (x) => `copy(${x})`,
-  (x) => `qnn.dequantize(${x}, 0.1f, 0)`,
+  dequantize,
 ];
 const FLOAT_STEPS = STEPS.slice(0, -3);
 
@@ -44,5 +47,19 @@ export const SHAPES = {
   diamonds(calls) {
     const count = Math.floor(calls / 3);
     return main(lines(count, diamond), `%${3 * count - 1}`);
+  },
+  /** One tuple whose fields are used one by one. */
+  split(calls) {
+    const repeated = `%all = repeat(%x, repeats=${calls}, axis=0);`;
+    const parts = `%parts = split(%all, indices_or_sections=${calls});`;
+    const uses = lines(calls, (i) => `%${i} = ${pick(FLOAT_STEPS, i)(`%parts.${i}`)};`);
+    return main(`${repeated}\n${parts}\n${uses}`, `concatenate((${lines(calls, (i) => `%${i},`)}))`);
+  },
+  /** A fake-quantized chain that is quantized after each of its links. */
+  taps(calls) {
+    const count = Math.floor(calls / 2);
+    const link = (i) => `%${i + 1} = transpose(%${i}, axes=[0, 1, 3, 2]);`;
+    const taps = lines(count, (i) => `${quantize(`%${i + 1}`)},`);
+    return main(`%0 = ${dequantize(quantize("%x"))};\n${lines(count, link)}`, `(${taps})`);
   },
 };
