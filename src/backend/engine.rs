@@ -199,14 +199,13 @@ fn field(tuple: &Value, index: usize) -> Result<Value> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::Lowered;
     use crate::passes::testing::after;
 
     #[test]
     fn a_run_keeps_packed_weights_only_if_they_are_an_input() {
         let source = "def @main(%x: Tensor[(8, 8), float32], %w: Tensor[(8, 8), float32]) { nn.dense(nn.dense(%x, %w), abs(%w)) }";
         let pipeline = after(source, &[]);
-        let mut runner = Runner::new(Plan::new(Lowered::new(pipeline.last(), &[]).unwrap().0).unwrap());
+        let mut runner = Runner::new(crate::backend::plan(pipeline.last(), &[]).unwrap());
         let [first, second] = [0; 2].map(|_| runner.run(pipeline.inputs.values().unwrap()).unwrap());
         assert_eq!(first, second);
         let kept = runner.steps.iter().filter_map(|step| match &step.work {

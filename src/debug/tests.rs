@@ -211,7 +211,7 @@ fn a_reference_survives_the_marks_of_offloading() {
 #[test]
 fn a_pass_that_promises_exact_results_may_not_round() {
     static REGROUP: PassDef = PassDef::new("Regroup", |b, module, settings| {
-        (crate::passes::get("SimplifyExpr")?.run)(b, module, settings)
+        (PassCall::parse("SimplifyExpr")?.def.run)(b, module, settings)
     });
     let source = "def @main(%x: Tensor[(64), float32]) { add(add(%x, 0.3f), 0.7f) }";
     assert_eq!(
