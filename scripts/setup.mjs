@@ -47,7 +47,15 @@ export function outputOf(command, ...args) {
   return status === 0 ? stdout.trim() : undefined;
 }
 
+/** Vite and rolldown need more than the package does, and would only say so after minutes of Rust. */
+function requireNode() {
+  const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
+  if ((major === 20 && minor >= 19) || (major === 22 && minor >= 12) || major > 22) return;
+  fail(`the build needs Node 20.19, 22.12 or later, and this is ${process.versions.node}; see https://nodejs.org`);
+}
+
 export function installNpmPackages() {
+  requireNode();
   const { devDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
   if (Object.keys(devDependencies).every((name) => existsSync(join(ROOT, "node_modules", name)))) return;
   console.error("Installing npm packages");
