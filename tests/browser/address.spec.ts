@@ -99,7 +99,7 @@ test("a link's page shows before the wasm arrives, and Run waits for the link", 
   const page = await context.newPage();
   const release = await holdWasm(page);
   const other = await Playground.open(page, link);
-  await expect(page.getByText("Opening the link…")).toBeVisible();
+  await expect(page.getByText("Opening…")).toBeVisible();
   await other.button("Run").click();
   release();
   await expect(other.results.getByRole("cell")).toHaveText("42");

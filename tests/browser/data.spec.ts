@@ -152,3 +152,11 @@ test("a flat input gets a square picture, in which what is transparent is white"
   await expect(playground.notices).toContainText("became white");
   expect(await playground.run()).toEqual([0, 1]);
 });
+
+test("says what was converted, and what the program has no use for", async ({ playground }) => {
+  await playground.load("def @main(%x: Tensor[(1, 2), float32], %y: Tensor[(3), float32]) { (%x, %y) }");
+  await playground.drop(file("data.safetensors", safetensors({ x: [1, 2], z: [0] })));
+  await expect(playground.notices).toContainText(/Loaded x.*added a batch axis.*no use for z/);
+  expect((await playground.run()).slice(0, 2)).toEqual([1, 2]);
+  await expect(playground.results).toContainText("seeded samples of y.");
+});

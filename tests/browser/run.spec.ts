@@ -26,7 +26,7 @@ test("loads .npy, .safetensors and its own .npz, and names both types of a misfi
   await playground.load(SCALED);
   await playground.drop(file("wrong.npy", npy([1, 2, 3, 4], [2, 2])));
   await expect(playground.notices).toContainText(
-    "x is Tensor[(4), float32], but the file holds Tensor[(2, 2), float32]",
+    "x: expected Tensor[(4), float32], but the data is Tensor[(2, 2), float32]",
   );
   await playground.upload(playground.button("File…"), file("any.npy", npy([1, 2, 3, 4])));
   await expect(playground.notices).toContainText("Loaded x");

@@ -42,7 +42,7 @@ async function linkOf(workspace: Workspace) {
 const keepFromHost = (event: Event) => event.stopPropagation();
 
 export function Embed({ workspace, content }: { workspace: Workspace; content: Content }) {
-  const { source, passes } = workspace.project.value;
+  const { source, model, passes } = workspace.project.value;
   const [build, halted] = [workspace.build.value, workspace.halted.value];
   const loaded = useMemo(() => load(workspace, content), []);
   const loading = useAsync(() => loaded, []);
@@ -96,7 +96,7 @@ export function Embed({ workspace, content }: { workspace: Workspace; content: C
       </header>
       <div class="sides">
         <Editor
-          readOnly={"link" in content && loading.pending}
+          readOnly={model !== undefined || ("link" in content && loading.pending)}
           text={source}
           diagnostics={build?.diagnostics}
           operators={catalog?.operators ?? []}

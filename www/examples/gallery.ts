@@ -16,6 +16,15 @@ const SOURCES = import.meta.glob<string>("./*.{relay,txt}", {
   eager: true,
 });
 
+const MODELS = import.meta.glob<string>("./*.{onnx,tflite}", {
+  query: "?url",
+  import: "default",
+  eager: true,
+});
+
+/** Where to fetch the example's source, if that is a model file. */
+export const modelUrl = ({ file }: Example) => MODELS[`./${file}`];
+
 const named = (...names: string[]): PassSpec[] => names.map((name) => ({ name }));
 
 const CONV_BIAS_RELU = `conv = is_op("nn.conv2d")(wildcard(), wildcard())

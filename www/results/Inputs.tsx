@@ -38,13 +38,15 @@ export function Inputs() {
       <div class="row">
         <FileButton onFiles={(files) => loadData(files, { role: "inputs" })}>Load inputs…</FileButton>
         <FileButton onFiles={(files) => loadData(files, { role: "weights" })}>Load weights…</FileButton>
-        <span class="muted">Images as</span>
-        <Select
-          label="Scale of an image's pixels"
-          value={work.pixelScale ?? USUAL_SCALE}
-          options={SCALE_NAMES.map((name) => [name, name])}
-          onChange={(scale) => rereadPhotos({ scale })}
-        />
+        <span class="row">
+          <span class="muted">Images as</span>
+          <Select
+            label="Scale of an image's pixels"
+            value={work.pixelScale ?? USUAL_SCALE}
+            options={SCALE_NAMES.map((name) => [name, name])}
+            onChange={(scale) => rereadPhotos({ scale })}
+          />
+        </span>
         <span class="spacer" />
         {choicesOf(work).length > 0 && (
           <button type="button" class="link" onClick={() => remove(choicesOf(work))}>

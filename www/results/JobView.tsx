@@ -66,7 +66,7 @@ export function StandInWarning({ when }: { when: boolean }) {
   if (!when) return null;
   return (
     <Callout tone="warning">
-      <b>Stand-in constants.</b> The text lacks their data, so seeded values were used. These are not your
+      <b>Stand-in constants.</b> The source lacks their data, so seeded values were used. These are not your
       model's numbers.
     </Callout>
   );

@@ -1,4 +1,5 @@
 import { TensorView } from "../tensors/TensorView";
+import { formatList } from "../ui/format";
 import { Messages } from "../ui/Messages";
 import type { Outcome } from "../worker/jobs";
 import type { Place } from "../worker/types";
@@ -17,7 +18,7 @@ export const outputName = (index: number, count: number) => (count === 1 ? "outp
 const MOST_SHOWN = 32;
 
 export function OutcomeView({ outcome, wasCancelled, watchedName, onPlace }: Props) {
-  const { outputs, watched, failure, hazards, usesStandIns } = outcome;
+  const { outputs, watched, failure, hazards, basis } = outcome;
   const problems = [
     ...(failure ? [{ ...failure, kind: "error" }] : []),
     ...hazards.map((hazard) => ({ ...hazard, kind: "warning" })),
@@ -25,7 +26,7 @@ export function OutcomeView({ outcome, wasCancelled, watchedName, onPlace }: Pro
   return (
     <>
       {wasCancelled && outputs.length === 0 && <Callout tone="note">Cancelled.</Callout>}
-      <StandInWarning when={usesStandIns} />
+      <StandInWarning when={basis.standIns.length > 0} />
       <Messages label="Problems" messages={problems} onPlace={({ place }) => place && onPlace?.(place)} />
       {watchedName !== undefined && watched.length === 0 && (
         <Callout tone="note">No tensor was computed for {watchedName}.</Callout>
@@ -41,6 +42,9 @@ export function OutcomeView({ outcome, wasCancelled, watchedName, onPlace }: Pro
         <TensorView key={index} name={outputName(index, outputs.length)} {...shown} />
       ))}
       {outputs.length > MOST_SHOWN && <p class="muted">And {outputs.length - MOST_SHOWN} more outputs.</p>}
+      {outputs.length > 0 && basis.samples.length > 0 && (
+        <p class="muted">Computed from seeded samples of {formatList(basis.samples)}.</p>
+      )}
     </>
   );
 }

@@ -33,7 +33,7 @@ function Table({ run }: { run: FinishedRun }) {
         <span class="spacer" />
         <Toggle label="Slowest first" title="Sort by time" on={byTime} onChange={setByTime} />
       </p>
-      <StandInWarning when={run.usesStandIns} />
+      <StandInWarning when={run.basis.standIns.length > 0} />
       <table class="data" aria-label="Time per operator">
         <thead>
           <tr>

@@ -3,13 +3,17 @@ import { Editor } from "../editor/Editor";
 import type { LineMark } from "../editor/marks";
 import { takePastedPasses } from "../pipeline/paste";
 import { linkIn } from "../state/address";
-import { draftName, opened, replaceSource } from "../state/document";
-import { isOpeningLink, openLink } from "../state/navigation";
+import { draftName, open, opened, replaceSource } from "../state/document";
+import { withOpenPasses } from "../state/files";
+import { editAsRelay } from "../state/model";
+import { isLoading, openLink } from "../state/navigation";
 import { build, catalog, project, stage, workspace } from "../state/page";
 import { revealed, selection, selectSource } from "../state/selection";
+import { EMPTY_WORK } from "../state/work";
 import { Select } from "../ui/controls";
 import { formatSize } from "../ui/format";
 import { Messages } from "../ui/Messages";
+import { ModelNeeds } from "./ModelNeeds";
 import { UndoButtons } from "./UndoButtons";
 
 const marks = computed((): LineMark[] => {
@@ -23,10 +27,18 @@ const marks = computed((): LineMark[] => {
 
 const SIZE_SHOWN_FROM = 100_000;
 
-function takePastedLink(text: string): boolean {
+/** True if the text has been dealt with, and so must not go into the editor. */
+function takePaste(text: string): boolean {
   const link = linkIn(text);
-  if (link) void openLink(link);
-  return link !== undefined;
+  if (link) {
+    void openLink(link);
+    return true;
+  }
+  if (takePastedPasses(text)) return true;
+  if (!project.peek().model || text.trim() === "") return false;
+  // A model's outline takes no text, so the text gets a document of its own.
+  open(withOpenPasses({ ...EMPTY_WORK, source: text }), { saveNow: true });
+  return true;
 }
 
 function DraftName() {
@@ -45,8 +57,9 @@ function DraftName() {
 }
 
 export function SourcePane() {
-  const { source, setup } = project.value;
+  const { source, model, setup } = project.value;
   const programs = build.value?.programs ?? [];
+  const size = (model ?? source).length;
   const chosen = setup.program ?? 0;
   const choices = Array.from({ length: Math.max(programs.length, Math.min(chosen + 1, 100)) }, (_, index) => {
     const line = programs[index]?.line;
@@ -57,7 +70,17 @@ export function SourcePane() {
       <header class="bar">
         <h2>Source</h2>
         <DraftName />
-        {source.length >= SIZE_SHOWN_FROM && <span class="muted">{formatSize(source.length)}</span>}
+        {size >= SIZE_SHOWN_FROM && <span class="muted">{formatSize(size)}</span>}
+        {model && (
+          <button
+            type="button"
+            title="This outline of the model cannot be edited. Its Relay can."
+            disabled={!build.value?.loaded}
+            onClick={editAsRelay}
+          >
+            Edit as Relay
+          </button>
+        )}
         {choices.length > 1 && (
           <Select
             label="Program"
@@ -68,6 +91,7 @@ export function SourcePane() {
         )}
         <UndoButtons workspace={workspace} />
       </header>
+      {model && <ModelNeeds />}
       {opened.value && (
         <Editor
           key={opened.value.draftId}
@@ -76,7 +100,7 @@ export function SourcePane() {
           operators={catalog.value.operators}
           marks={marks.value}
           reveal={revealed.value}
-          readOnly={isOpeningLink.value}
+          readOnly={isLoading.value || model !== undefined}
           onChange={(text, isReplaced, isTyping) =>
             isReplaced
               ? replaceSource(text)
@@ -84,11 +108,11 @@ export function SourcePane() {
           }
           onHover={(position) => workspace.ask("hover", [position]).catch(() => undefined)}
           onCursor={selectSource}
-          onPaste={(text) => takePastedLink(text) || takePastedPasses(text)}
+          onPaste={takePaste}
         />
       )}
       <footer class="strip" aria-live="polite">
-        {isOpeningLink.value && <p class="hint">Opening the link…</p>}
+        {isLoading.value && <p class="hint">Opening…</p>}
         {opened.value?.hint && <p class="hint">{opened.value.hint}</p>}
         {source.trim() !== "" && (
           <Messages

@@ -1,20 +1,15 @@
 /** Gives tensor files and photos to the inputs and weights of the open program. */
+import { fits } from "../tensors/build";
+import { elementCount } from "../tensors/elements";
 import type { PixelScale } from "../tensors/image";
 import { readingsOf } from "../tensors/readings";
-import { plural } from "../ui/format";
-import type { Slot } from "../worker/types";
+import { formatList, plural } from "../ui/format";
+import type { Destination, Slot } from "../worker/types";
 import { type Fate, failure, reportFates } from "./fates";
-import { matchTensors } from "./matching";
 import { changeView, project, workspace } from "./page";
 import { enqueue, readBytes } from "./reading";
 import { slotsOf, withPhoto } from "./slots";
-import { type Choice, type Role, withChoices } from "./work";
-
-/** Without either, a tensor goes to whatever has its name. */
-export interface Destination {
-  role?: Role;
-  slot?: string;
-}
+import { type Choice, ROLES, type Role, withChoices } from "./work";
 
 interface Given {
   choices: Choice[];
@@ -23,6 +18,8 @@ interface Given {
 
 const isImage = ({ type, name }: File) =>
   type.startsWith("image/") || /\.(png|jpe?g|webp|gif|bmp|avif)$/i.test(name);
+
+const isNpy = ({ name }: File) => /\.npy$/i.test(name);
 
 export const isDataFile = (file: File) => isImage(file) || /\.(npy|npz|safetensors|params)$/i.test(file.name);
 
@@ -41,14 +38,13 @@ export async function giveData(files: File[], to: Destination = {}): Promise<Fat
   const slots = slotsOf(project.peek(), await workspace.ready());
   const namesake = (file: File) =>
     slots.find(([{ name }]) => file.name.replace(/\.\w+$/, "") === name)?.[0].name;
-  const isNamed = (file: File) =>
-    namesake(file) !== undefined || !(isImage(file) || /\.npy$/i.test(file.name));
+  const isNamed = (file: File) => namesake(file) !== undefined || !(isImage(file) || isNpy(file));
   const taken = new Map<string, Choice>();
   const fates = new Map<File, Fate>();
   // A file that says where it belongs must not find its place taken by one that does not.
   for (const file of files.toSorted((a, b) => Number(isNamed(b)) - Number(isNamed(a)))) {
     try {
-      const slot = to.slot ?? (isImage(file) || /\.npy$/i.test(file.name) ? namesake(file) : undefined);
+      const slot = to.slot ?? (isImage(file) || isNpy(file) ? namesake(file) : undefined);
       const free = slots.filter(([{ name }]) => (slot ? name === slot : !taken.has(name)));
       const { choices, fate } = isImage(file)
         ? await givePhoto(file, free, to.role)
@@ -67,35 +63,42 @@ export async function giveData(files: File[], to: Destination = {}): Promise<Fat
   return files.flatMap((file) => fates.get(file) ?? []);
 }
 
-const MOST_NAMED = 8;
+const MOST_NOTES = 5;
 
-function listed(names: string[]) {
-  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
-  return names.slice(0, MOST_NAMED).join(", ") + more;
+/** A tensor without a name goes to the first free slot that has its type, or else its number of elements. */
+async function slotForUnnamed(bytes: Uint8Array, free: [Slot, Choice][], role: Role | undefined) {
+  const [{ tensor } = {}] = await workspace.call("readTensors", bytes);
+  const slots = free.filter(([, choice]) => (role ?? choice.role) === choice.role).map(([slot]) => slot);
+  const hasCount = ({ shape }: Slot) => elementCount(shape.map((size) => size ?? 1)) === tensor?.data.length;
+  const slot = slots.find((slot) => tensor && fits(tensor, slot)) ?? slots.find(hasCount) ?? slots[0];
+  if (!slot) throw new Error("the program has nothing left to give it to");
+  return slot.name;
 }
 
 async function giveTensors(file: File, to: Destination, free: [Slot, Choice][]): Promise<Given> {
+  const bytes = await readBytes(file);
   const role = to.role ?? (/\.params$/i.test(file.name) ? "weights" : undefined);
-  const { given, notes, unused } = await matchTensors(await readBytes(file), { ...to, role }, free);
-  const [first] = given;
-  if (!first) throw new Error(`the program has no use for ${listed(unused) || "it"}`);
-  const what = given.length === 1 ? `\`${first.name}\`` : plural(given.length, "tensor");
-  const rest = [
-    ...notes.slice(0, MOST_NAMED),
-    ...(unused.length > 0 ? [`The program has no use for ${listed(unused)}`] : []),
+  const match = (slot: string | undefined) => workspace.ask("matchTensors", [bytes, { role, slot }]);
+  let matched = await match(to.slot ?? (isNpy(file) ? await slotForUnnamed(bytes, free, role) : undefined));
+  // NumPy calls the one array of an .npz `arr_0`.
+  if (!to.slot && matched.unused.join() === "arr_0" && ROLES.every((role) => matched[role].length === 0))
+    matched = await match(await slotForUnnamed(bytes, free, role));
+  const { notes, unused, lacksSlot } = matched;
+  if (lacksSlot) throw new Error(`it has no tensor named \`${to.slot}\``);
+
+  const origin = { file: file.name };
+  const choices = ROLES.flatMap((role) =>
+    matched[role].map(({ name, tensor }) => ({ role, name, data: { tensor }, origin })),
+  );
+  const [first] = choices;
+  if (!first) throw new Error(`the program has no use for ${formatList(unused) || "it"}`);
+  const lines = [
+    `Loaded ${choices.length === 1 ? `\`${first.name}\`` : plural(choices.length, "tensor")} from ${file.name}`,
+    ...notes.slice(0, MOST_NOTES),
+    ...(notes.length > MOST_NOTES ? [`${notes.length - MOST_NOTES} more were converted`] : []),
+    ...(unused.length > 0 ? [`The program has no use for ${formatList(unused)}`] : []),
   ];
-  return {
-    choices: given.map(({ role, name, tensor }) => ({
-      role,
-      name,
-      data: { tensor },
-      origin: { file: file.name },
-    })),
-    fate: {
-      text: `${[`Loaded ${what} from ${file.name}`, ...rest].join(". ")}.`,
-      tone: rest.length > 0 ? "warning" : "note",
-    },
-  };
+  return { choices, fate: { text: `${lines.join(". ")}.`, tone: lines.length > 1 ? "warning" : "note" } };
 }
 
 async function givePhoto(file: File, free: [Slot, Choice][], role: Role = "inputs"): Promise<Given> {

@@ -29,9 +29,8 @@ export class Job<T> {
     return this.startOnAnySource(async (control) => {
       const build = await this.workspace.ready();
       const error = build.diagnostics.find(({ severity }) => severity === "error");
-      if (!build.loaded)
-        throw new Error(`The source has an error on line ${error?.place?.line ?? 1}: ${error?.message}`);
-      requireAcceptedData(this.workspace.project.peek(), build);
+      const where = this.workspace.project.peek().model ? "" : ` on line ${error?.place?.line ?? 1}`;
+      if (!build.loaded) throw new Error(`The source has an error${where}: ${error?.message}`);
       return work(control);
     });
   }
@@ -47,6 +46,8 @@ export class Job<T> {
     this.begunAt.value = this.workspace.edits.peek();
     onProgress({ fraction: null, detail: "" });
     try {
+      const build = await this.workspace.ready();
+      requireAcceptedData(this.workspace.project.peek(), build);
       const value = await work({ signal: controller.signal, onProgress });
       report({ status: "done", value, wasCancelled: controller.signal.aborted });
     } catch (error) {

@@ -1,6 +1,6 @@
 /** Opens what takes a moment to come: whatever the address names, a link, a stored draft or an example. */
 import { computed, signal } from "@preact/signals";
-import { EXAMPLES, type Example, exampleRepro, FIRST_EXAMPLE } from "../examples/gallery";
+import { EXAMPLES, type Example, exampleRepro, FIRST_EXAMPLE, modelUrl } from "../examples/gallery";
 import { messageOf } from "../ui/format";
 import { type Address, currentAddress, lastAddress, setAddress } from "./address";
 import { findDraft, moves, newDraft, opened, show } from "./document";
@@ -18,17 +18,31 @@ interface Found {
   warning?: string;
 }
 
-/** The move at which a link began to load. It needs the wasm, which the rest of the page does not wait for. */
-const linkAskedAt = signal<number>();
-export const isOpeningLink = computed(() => linkAskedAt.value === moves.value);
+/** The move at which a link or a model began to load. They need the wasm, which the page does not wait for. */
+const loadingSince = signal<number>();
+export const isLoading = computed(() => loadingSince.value === moves.value);
 
 /** Settles when what was last asked for is open. */
 export let arrived: Promise<unknown> = Promise.resolve();
 
 const blank = (): Found => ({ draft: newDraft(EMPTY_WORK), address: { isBlank: true } });
 
+async function fetchModel(url: string) {
+  const response = await fetch(url);
+  if (!response.ok) throw new Error(`HTTP status ${response.status}`);
+  const { source, model } = (await workspace.call("openFile", new Uint8Array(await response.arrayBuffer())))
+    .repro;
+  return { source, model };
+}
+
 async function fromExample(example: Example): Promise<Found> {
-  return { draft: newDraft(exampleRepro(example)), address: { example: example.title }, hint: example.hint };
+  const url = modelUrl(example);
+  const repro = { ...exampleRepro(example), ...(url && (await fetchModel(url))) };
+  return {
+    draft: newDraft(repro, { fileName: url && example.file }),
+    address: { example: example.title },
+    hint: example.hint,
+  };
 }
 
 async function newestOrExample(): Promise<Found> {
@@ -91,13 +105,15 @@ async function followAddress() {
   const address = current.link || current.draft ? current : lastAddress();
   const { link } = address;
   const isFirst = !opened.peek();
-  if (link && isFirst) show(blank().draft);
+  const needsWasm =
+    link || EXAMPLES.some((example) => example.title === address.example && modelUrl(example));
+  if (needsWasm && isFirst) show(blank().draft);
   const arrival = arrive(() => fromAddress(address), "replace");
-  if (link) linkAskedAt.value = moves.peek();
+  if (needsWasm) loadingSince.value = moves.peek();
   try {
     await arrival;
   } catch (error) {
-    linkAskedAt.value = undefined;
+    loadingSince.value = undefined;
     // The link stays in the address bar, where it can be mended. The first edit gets an entry after it.
     if (link) setAddress({ link }, "replace");
     const last = lastAddress();

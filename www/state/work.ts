@@ -1,5 +1,6 @@
 /** What the user makes: a project, and what only the page knows of it. This is what is undone and stored. */
 import type { PixelScale } from "../tensors/image";
+import { truncate } from "../ui/format";
 import type { Data, Project, Repro } from "../worker/types";
 
 export const ROLES = ["inputs", "weights"] as const;
@@ -87,13 +88,15 @@ export function withOtherSource(work: Work, source: string): Partial<Work> {
 
 /** About the bytes that storing it takes. */
 export function sizeOf(work: Work): number {
-  const sizes = choicesOf(work).map((choice) => tensorOf(choice)?.data.byteLength ?? 0);
-  return sizes.reduce((sum, size) => sum + size, work.source.length);
+  const tensors = choicesOf(work).map((choice) => tensorOf(choice)?.data);
+  const arrays = [...tensors, work.model, ...Object.values(work.setup.files ?? {})];
+  return arrays.reduce((sum, array) => sum + (array?.byteLength ?? 0), work.source.length);
 }
 
 /** For a draft without a name. The first calls say more about a program than its first line does. */
-export function titleOf({ source, fileName }: Work): string {
+export function titleOf({ source, model, fileName }: Work): string {
   if (fileName) return fileName;
+  if (model) return truncate(source.slice(0, source.indexOf("\n")).replace(/^\W+/, ""), 50);
   const start = source.slice(0, 20_000);
   const calls = new Set(start.match(/(?<![@%\w.:])[a-z][\w.:]{1,60}(?=\(%)/g));
   return calls.size > 0 ? [...calls].slice(0, 3).join(", ") : start.trim().slice(0, 50) || "Empty";

@@ -21,6 +21,9 @@ const LONGEST_DELAY_MS = 400;
 /** A compilation that an edit has made useless is ended after this long. */
 const PATIENCE_MS = 4000;
 
+/** The source must be read again when one of these changes. */
+const READ_WITH_SOURCE = ["program", "weights", "shapes", "files"] as const;
+
 let lastOwner = 0;
 
 export class Workspace {
@@ -118,15 +121,14 @@ export class Workspace {
   }
 
   private changes(): Changes | undefined {
-    const { source, setup, passes } = this.project.peek();
+    const { source, model, setup, passes } = this.project.peek();
     const old = this.sent?.generation === this.engine.generation ? this.sent.project : undefined;
     if (
       old?.source !== source ||
-      old.setup.program !== setup.program ||
-      old.setup.weights !== setup.weights
-    ) {
-      return { load: { source, setup }, passes };
-    }
+      old.model !== model ||
+      READ_WITH_SOURCE.some((key) => old.setup[key] !== setup[key])
+    )
+      return { load: { source: model ?? source, setup }, passes };
     if (old.setup.inputs !== setup.inputs) return { inputs: setup.inputs ?? {}, passes };
     return old.passes === passes ? undefined : { passes };
   }

@@ -83,3 +83,11 @@ export function spellValues(tensor: Tensor): string[] {
     return String(candidates.find((candidate) => Math.fround(candidate) === value) ?? value);
   });
 }
+
+/** Reads `1, 3, 224, 224`, `(1, 3)` or `1x3`. */
+export function parseSizes(text: string): number[] {
+  return wordsOf(text.replace(/(?<=\d)\s*[x×]/g, " ")).map((word) => {
+    if (!/^\d{1,10}$/.test(word)) throw new Error(`${word} is not a size`);
+    return Number(word);
+  });
+}
