@@ -1,70 +1,74 @@
-import { JobView, StandInWarning } from "../results/JobView";
-import { outputName } from "../results/OutcomeView";
+import { Callout, JobView, StandInWarning } from "../results/JobView";
 import { readBytes } from "../state/files";
 import { pageJob } from "../state/jobs";
 import { changeView, project, view, workspace } from "../state/page";
-import { selectNodes } from "../state/selection";
 import { Field, FileButton } from "../ui/controls";
 import type { Control } from "../worker/engine";
-import type { Comparison, Difference } from "../worker/types";
+import type { Compared, NamedTensor, Project } from "../worker/types";
 import { ComparisonDetails, VerdictTable } from "./Comparisons";
+import { locate } from "./locate";
+import { failedPassOf } from "./verification";
 
-interface Compared {
+interface Result extends Compared {
   /** What the last stage was compared with. */
   other: string;
-  comparison: Comparison;
-  usesStandIns: boolean;
+  /** The text of the field, if that was it. */
+  typed?: string;
   stage: number;
 }
 
-const job = pageJob<Compared>();
-const lastStage = async () => (await workspace.ready()).stages.length - 1;
+const job = pageJob<Result>();
 
-async function withProgram(other: string, source: string, control: Control): Promise<Compared> {
-  if (source.trim() === "") throw new Error("Paste a second program first.");
-  const setup = { weights: project.peek().setup.weights };
-  const answer = await workspace.ask("compare", [{ source, setup, passes: [] }], control);
-  return { ...answer, other, stage: await lastStage() };
+async function lastStage(): Promise<number> {
+  const build = await workspace.ready();
+  const failedPass = failedPassOf(build);
+  if (failedPass)
+    throw new Error(`${failedPass} failed, so there is no last stage to compare. Fix it or switch it off.`);
+  return build.stages.length - 1;
 }
 
-function verdictOf({ differing, withinRounding }: Difference): Comparison["verdict"] {
-  if (differing === 0) return "identical";
-  return withinRounding ? "within rounding" : "wrong";
-}
-
-/** Tensors are matched to outputs by the names that a download gives them, or else in order. */
-async function withExpected(file: File, control: Control): Promise<Compared> {
-  const given = await workspace.call("readTensors", await readBytes(file));
+/** The second program gets the first one's weights, and sizes, where it brings none of its own. */
+async function withProgram(
+  other: string,
+  second: Omit<Project, "backend">,
+  control: Control,
+): Promise<Result> {
   const stage = await lastStage();
-  const { outputs, failure, usesStandIns } = await workspace.ask(
-    "run",
-    [stage, project.peek().backend, []],
-    control,
-  );
-  control.signal?.throwIfAborted();
-  if (failure) throw new Error(failure.message);
-  const byName = outputs.flatMap(
-    (_, index) => given.find(({ name }) => name === outputName(index, outputs.length)) ?? [],
-  );
-  const expected = (byName.length === outputs.length ? byName : given).map(({ tensor }) => tensor);
-  const difference = await workspace.call(
-    "compareTensors",
-    expected,
-    outputs.map(({ tensor }) => tensor),
-  );
-  const comparison = {
-    verdict: verdictOf(difference),
-    difference,
-    explanation: null,
-    parting: null,
-    layers: [],
+  const { weights, shapes } = project.peek().setup;
+  const setup = {
+    ...(second.model && { shapes }),
+    ...second.setup,
+    weights: { ...weights, ...second.setup.weights },
   };
-  return { other: file.name, comparison, usesStandIns, stage };
+  return { ...(await workspace.ask("compare", [{ ...second, setup }], control)), other, stage };
+}
+
+async function withTyped(typed: string, control: Control): Promise<Result> {
+  if (typed.trim() === "") throw new Error("Paste a second program first.");
+  return {
+    ...(await withProgram("Second program", { source: typed, setup: {}, passes: [] }, control)),
+    typed,
+  };
 }
 
 async function withFile(file: File, control: Control) {
   const { repro } = await workspace.call("openFile", await readBytes(file));
-  return withProgram(file.name, repro.source, control);
+  return withProgram(file.name, repro, control);
+}
+
+/** By the names that a download gives them, or else in order. */
+function outputsAmong(tensors: NamedTensor[]): NamedTensor[] {
+  const named = tensors.filter(({ name }) => /^output(_\d+)?$/.test(name));
+  return named.length > 0
+    ? named.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }))
+    : tensors;
+}
+
+async function withExpected(file: File, control: Control): Promise<Result> {
+  const given = await workspace.call("readTensors", await readBytes(file));
+  const [stage, outputs] = [await lastStage(), outputsAmong(given).map(({ tensor }) => tensor)];
+  const compared = await workspace.ask("expect", [stage, project.peek().backend, outputs], control);
+  return { ...compared, other: file.name, stage };
 }
 
 export function Compare() {
@@ -80,10 +84,7 @@ export function Compare() {
         onChange={(second) => changeView({ second })}
       />
       <div class="row">
-        <button
-          type="button"
-          onClick={() => job.start((control) => withProgram("Second program", second, control))}
-        >
+        <button type="button" onClick={() => job.start((control) => withTyped(second, control))}>
           Compare programs
         </button>
         <span class="muted">or with</span>
@@ -98,22 +99,27 @@ export function Compare() {
         </FileButton>
       </div>
       <JobView job={job}>
-        {({ other, comparison, usesStandIns, stage }) => (
-          <>
-            <StandInWarning when={usesStandIns} />
-            <VerdictTable
-              subject="Last stage against"
-              wrongAs="different"
-              rows={[{ name: other, ...comparison }]}
-            />
-            <ComparisonDetails
-              title="Layer by layer"
-              sides={["Last stage", other]}
-              comparison={comparison}
-              onSelect={(node) => selectNodes(stage, [node])}
-            />
-          </>
-        )}
+        {({ other, typed = second, comparison, basis, stage }) =>
+          typed !== second ? (
+            <Callout tone="note">Out of date: the second program has changed.</Callout>
+          ) : (
+            <>
+              <StandInWarning when={basis.standIns.length > 0} />
+              <VerdictTable
+                subject="Last stage against"
+                wrongAs="different"
+                isStale={job.isStale.value}
+                rows={[{ name: other, ...comparison }]}
+              />
+              <ComparisonDetails
+                title="Layer by layer"
+                sides={["Last stage", other]}
+                comparison={comparison}
+                onSelect={(node) => locate(job, stage, node)}
+              />
+            </>
+          )
+        }
       </JobView>
     </>
   );

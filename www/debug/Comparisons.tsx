@@ -1,5 +1,6 @@
 /** How two runs differ. */
 import { useMemo, useState } from "preact/hooks";
+import { placeLabel } from "../code/place";
 import { summarize } from "../tensors/summary";
 import { TensorView } from "../tensors/TensorView";
 import { Toggle } from "../ui/controls";
@@ -7,8 +8,15 @@ import { formatDecibels, formatNumber, formatShare, formatType } from "../ui/for
 import { WithCode } from "../ui/Messages";
 import type { Comparison, NodeValue, Parting } from "../worker/types";
 import { ErrorChart } from "./ErrorChart";
+import type { Located } from "./locate";
 
-const TONES = { identical: "good", "within rounding": "good", "lossy by design": "warning", wrong: "error" };
+const TONES: Record<Comparison["verdict"], string> = {
+  identical: "good",
+  "within rounding": "good",
+  "lossy by design": "warning",
+  "cannot tell": "note",
+  wrong: "error",
+};
 
 export interface VerdictRow extends Pick<Comparison, "verdict" | "difference" | "explanation"> {
   name: string;
@@ -19,9 +27,11 @@ interface TableProps {
   rows: VerdictRow[];
   /** What to call a difference beyond rounding where neither side is known to be right. */
   wrongAs?: string;
+  /** The project has changed since, so the verdicts get no colour. */
+  isStale: boolean;
 }
 
-export function VerdictTable({ subject, rows, wrongAs = "wrong" }: TableProps) {
+export function VerdictTable({ subject, rows, isStale, wrongAs = "wrong" }: TableProps) {
   if (rows.length === 0) return null;
   return (
     <table class="data" aria-label="Verdicts">
@@ -39,7 +49,9 @@ export function VerdictTable({ subject, rows, wrongAs = "wrong" }: TableProps) {
           <tr key={index}>
             <td class="name">{name} </td>
             <td>
-              <span class={`badge ${TONES[verdict]}`}>{verdict === "wrong" ? wrongAs : verdict}</span>{" "}
+              <span class={`badge ${isStale ? "" : TONES[verdict]}`}>
+                {verdict === "wrong" ? wrongAs : verdict}
+              </span>{" "}
             </td>
             {difference ? (
               <>
@@ -64,14 +76,14 @@ interface DetailsProps {
   sides: [string, string];
   comparison: Comparison;
   /** Gets a node of the first side. */
-  onSelect(node: number): void;
+  onSelect(node: Located): void;
 }
 
 export function ComparisonDetails({ title, sides, comparison, onSelect }: DetailsProps) {
   const { verdict, layers, explanation, difference } = comparison;
   // A loss by design builds up over many layers, and the chart shows where it starts.
   const parting = verdict === "lossy by design" && layers.length > 0 ? null : comparison.parting;
-  if (!parting && layers.length === 0) return null;
+  if (!parting && layers.length === 0 && !(explanation && difference)) return null;
   return (
     <section class="stack" aria-label={`Details of ${title}`}>
       <h3>{title}</h3>
@@ -100,8 +112,8 @@ function PartingView({
         <p>
           The numbers first part at <code>{before.op}</code>{" "}
           {before.place && (
-            <button type="button" class="link" onClick={() => onSelect(before.node)}>
-              line {before.place.line}
+            <button type="button" class="link" onClick={() => onSelect(before)}>
+              {placeLabel(before.place)}
             </button>
           )}
           {after.op !== before.op && (

@@ -1,5 +1,7 @@
+import { placeLabel } from "../code/place";
 import { formatDecibels, formatNumber, formatShare } from "../ui/format";
 import type { Layer } from "../worker/types";
+import type { Located } from "./locate";
 
 const MOST_LAYERS = 500;
 /** The bars are on a scale of at least this many decibels. */
@@ -8,7 +10,7 @@ const LEAST_SCALE = 50;
 const POOR_SQNR = 20;
 
 /** A bar for each layer, in the order of the run. It is a table, so it reads without sight too. */
-export function ErrorChart({ layers, onSelect }: { layers: Layer[]; onSelect(node: number): void }) {
+export function ErrorChart({ layers, onSelect }: { layers: Layer[]; onSelect(node: Located): void }) {
   const shown = layers.slice(0, MOST_LAYERS);
   const scale = Math.max(
     LEAST_SCALE,
@@ -37,8 +39,8 @@ export function ErrorChart({ layers, onSelect }: { layers: Layer[]; onSelect(nod
             <td class="name">
               <code>{op}</code>{" "}
               {place && (
-                <button type="button" class="link" onClick={() => onSelect(node)}>
-                  line {place.line}
+                <button type="button" class="link" onClick={() => onSelect({ node, place })}>
+                  {placeLabel(place)}
                 </button>
               )}{" "}
             </td>

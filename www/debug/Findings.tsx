@@ -1,14 +1,13 @@
-import { build, notify, project, workspace } from "../state/page";
-import { revealed, selectNodes } from "../state/selection";
+import { build, notifyUndoable, project, workspace } from "../state/page";
 import { stageName } from "../state/stages";
 import { FixButton, Messages } from "../ui/Messages";
 import type { Finding, SourceFix } from "../worker/types";
+import { locate } from "./locate";
 import { verify, verifyJob } from "./verification";
 
 function applyFix({ label, source }: SourceFix) {
-  const before = project.peek().source;
   workspace.update({ source });
-  notify(`Applied: ${label}.`, { label: "Undo", perform: () => workspace.update({ source: before }) });
+  notifyUndoable(`Applied: ${label}.`);
   void verify();
 }
 
@@ -22,13 +21,12 @@ export function Findings({ findings }: { findings: Finding[] }) {
     <Messages
       label="Findings"
       messages={messages}
-      onPlace={({ stage, node, place }) => {
-        void selectNodes(stage, [node]);
-        if (place) revealed.value = { place, focus: false };
-      }}
+      onPlace={(finding) => locate(verifyJob, finding.stage, finding)}
       // A fix holds the whole text, so it would undo any edit made since.
       extra={({ fix }) =>
-        fix && !verifyJob.isStale.value && <FixButton label={fix.label} onApply={() => applyFix(fix)} />
+        fix &&
+        !project.value.model &&
+        !verifyJob.isStale.value && <FixButton label={fix.label} onApply={() => applyFix(fix)} />
       }
     />
   );

@@ -1,7 +1,7 @@
 import { Callout, JobView, StandInWarning } from "../results/JobView";
 import { Findings } from "./Findings";
 import { ToolHeader } from "./ToolHeader";
-import { verify, verifyJob } from "./verification";
+import { type Verified, verify, verifyJob } from "./verification";
 
 export function Overflow() {
   return (
@@ -9,17 +9,29 @@ export function Overflow() {
       <ToolHeader action="Find overflow" onStart={verify}>
         Looks in every stage for integers that wrap, division by zero, and the first NaN or infinity.
       </ToolHeader>
-      <JobView job={verifyJob}>
-        {({ findings, usesStandIns }) => (
-          <>
-            <StandInWarning when={usesStandIns} />
-            {findings.length === 0 && (
-              <Callout tone="good">Nothing wraps, and every value is finite, on these inputs.</Callout>
-            )}
-            <Findings findings={findings} />
-          </>
-        )}
-      </JobView>
+      <JobView job={verifyJob}>{(verified) => <Report {...verified} />}</JobView>
+    </>
+  );
+}
+
+function Report({ findings, basis, failedPass, stuckAfter }: Verified) {
+  return (
+    <>
+      {failedPass && (
+        <Callout tone="error">
+          {failedPass} failed, so its stage and those after it were not searched.
+        </Callout>
+      )}
+      {stuckAfter && (
+        <Callout tone="error">
+          The program no longer runs after {stuckAfter}, so the search ended there.
+        </Callout>
+      )}
+      <StandInWarning when={basis.standIns.length > 0} />
+      {findings.length === 0 && !failedPass && !stuckAfter && !verifyJob.isStale.value && (
+        <Callout tone="good">Nothing wraps, and every value is finite, on these inputs.</Callout>
+      )}
+      <Findings findings={findings} />
     </>
   );
 }

@@ -3,12 +3,14 @@ import { CodeView } from "../code/CodeView";
 import { withoutTypeComments } from "../code/tokens";
 import { Callout, JobView, StandInWarning } from "../results/JobView";
 import { open } from "../state/document";
-import { pageJob } from "../state/jobs";
-import { attempt, build, workspace } from "../state/page";
-import { copy, downloadRepro, linkTo, pinnedRepro } from "../state/share";
+import { pageJob, runJob } from "../state/jobs";
+import { attempt, build, passes, workspace } from "../state/page";
+import { everythingRead } from "../state/reading";
+import { copy, downloadRepro, linkTo } from "../state/share";
 import { Field, Select } from "../ui/controls";
 import { plural } from "../ui/format";
-import type { Reduction } from "../worker/jobs";
+import type { Reduction } from "../worker/types";
+import { messageIn } from "./symptom";
 
 const SYMPTOMS = [
   ["overflow", "an overflow"],
@@ -23,11 +25,20 @@ const takesText = () => symptom.value === "error" || symptom.value === "remark";
 
 const job = pageJob<Reduction & { link: string | undefined }>();
 
+function shownMessages(): string[] {
+  const { diagnostics = [], failure, stages = [] } = build.peek() ?? {};
+  const run = runJob.state.peek();
+  const ofRun = run.status === "done" ? (run.value.failure ?? []) : run.status === "failed" ? run : [];
+  const all = [diagnostics, failure?.diagnostics ?? [], stages.flatMap(({ remarks }) => remarks), ofRun];
+  return all.flat().map(({ message }) => message);
+}
+
 // A source with an error can be reduced too, so this job needs no build.
 const reduce = () =>
   job.startOnAnySource(async (control) => {
-    const kept = takesText() ? `${symptom.value}:${wanted.value}` : symptom.value;
-    const reduction = await workspace.ask("reduce", [await pinnedRepro(), kept], control);
+    await everythingRead();
+    const kept = takesText() ? `${symptom.value}:${messageIn(wanted.value, shownMessages())}` : symptom.value;
+    const reduction = await workspace.ask("reduce", [passes.peek(), kept], control);
     return { ...reduction, link: await linkTo(reduction.repro) };
   });
 
@@ -62,14 +73,14 @@ export function Reduce() {
           </p>
         }
       >
-        {({ repro, calls, tried, link }, wasCancelled) => (
+        {({ repro, calls, tried, basis, link }, wasCancelled) => (
           <>
             <Callout tone={wasCancelled ? "note" : "good"}>
               {wasCancelled ? "Cancelled. The best so far has " : "Reduced to "}
               {plural(calls, "call")} and {plural(repro.passes.length, "pass", "passes")}, after{" "}
               {plural(tried, "try", "tries")}.
             </Callout>
-            <StandInWarning when={build.value?.standIns.some(({ sample }) => sample) ?? false} />
+            <StandInWarning when={basis.standIns.length > 0} />
             <div class="row">
               <button type="button" onClick={() => open(repro, { saveNow: true })}>
                 Open as a new draft

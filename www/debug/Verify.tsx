@@ -1,11 +1,11 @@
 import { Callout, JobView, StandInWarning } from "../results/JobView";
-import { selectNodes } from "../state/selection";
 import { plural } from "../ui/format";
-import type { Verification } from "../worker/types";
+import type { Comparison } from "../worker/types";
 import { ComparisonDetails, VerdictTable } from "./Comparisons";
 import { Findings } from "./Findings";
+import { locate } from "./locate";
 import { ToolHeader } from "./ToolHeader";
-import { verify, verifyJob } from "./verification";
+import { type Verified, verify, verifyJob } from "./verification";
 
 const nameOf = (pass: string) => pass.split("(", 1)[0] ?? pass;
 
@@ -20,15 +20,24 @@ export function Verify() {
   );
 }
 
-function Report({ ok, usesStandIns, passes, findings }: Verification) {
-  const wrong = passes.find(({ comparison }) => comparison.verdict === "wrong");
-  const notable = passes.filter(({ comparison }) =>
-    ["wrong", "lossy by design"].includes(comparison.verdict),
-  );
+function Report({ ok, basis, passes, findings, failedPass }: Verified) {
+  const judged = (...verdicts: Comparison["verdict"][]) =>
+    passes.filter(({ comparison }) => verdicts.includes(comparison.verdict));
+  const [[wrong], undecided] = [judged("wrong"), judged("cannot tell")];
+  const holds = judged("identical", "within rounding").length === passes.length;
   return (
     <>
+      {failedPass && (
+        <Callout tone="error">{failedPass} failed, so neither it nor any pass after it was checked.</Callout>
+      )}
       {wrong && <Callout tone="error">{nameOf(wrong.pass)} changes the numbers.</Callout>}
-      {ok && notable.length === 0 && (
+      {undecided.length > 0 && (
+        <Callout tone="note">
+          This run cannot tell whether the numbers hold through{" "}
+          {undecided.map(({ pass }) => nameOf(pass)).join(", ")}.
+        </Callout>
+      )}
+      {ok && holds && !failedPass && !verifyJob.isStale.value && (
         <Callout tone="good">
           {passes.length > 0
             ? `The numbers hold through ${plural(passes.length, "pass", "passes")}`
@@ -36,19 +45,20 @@ function Report({ ok, usesStandIns, passes, findings }: Verification) {
           , and nothing overflows.
         </Callout>
       )}
-      <StandInWarning when={usesStandIns} />
+      <StandInWarning when={basis.standIns.length > 0} />
       <Findings findings={findings} />
       <VerdictTable
         subject="Pass"
+        isStale={verifyJob.isStale.value}
         rows={passes.map(({ pass, comparison }) => ({ name: nameOf(pass), ...comparison }))}
       />
-      {notable.map(({ stage, pass, comparison }) => (
+      {judged("wrong", "lossy by design", "cannot tell").map(({ stage, pass, comparison }) => (
         <ComparisonDetails
           key={stage}
           title={nameOf(pass)}
           sides={["Before", "After"]}
           comparison={comparison}
-          onSelect={(node) => selectNodes(stage - 1, [node])}
+          onSelect={(node) => locate(verifyJob, stage - 1, node)}
         />
       ))}
     </>
