@@ -22,11 +22,12 @@ impl Session {
     }
 
     pub fn graph(&self, stage: usize) -> Result<Graph> {
-        Ok(Graph::new(self.pipeline_with(stage)?, stage))
+        Ok(Graph::new(self.pipeline_with(stage)?, self.document(), stage))
     }
 
     pub fn hover(&self, position: usize) -> Result<Option<Hover>> {
-        Ok(Hover::at(self.typed(0)?, self.document().byte_offset(position) as u32))
+        let offset = self.document().byte_offset(position) as u32;
+        Ok(Hover::at(self.typed(0)?, offset))
     }
 
     /// The nodes of the first stage whose text starts between two positions.

@@ -1,15 +1,19 @@
 //! A stage as a dataflow graph. A function that is called once is drawn in place of its call, as a group;
 //! `let` disappears; constants are listed in the nodes that use them.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use tsify::Tsify;
 
 use super::provenance::Transition;
+use crate::document::Document;
 use crate::ir::{
     Call, Callee, Constant, Expr, ExprId, Function, IdMap, IdSet, Type, Typed, post_order_where, use_counts,
 };
 use crate::pipeline::Pipeline;
+use crate::text::{self, PrintOptions};
 
 #[derive(Default, Serialize, Tsify)]
 pub struct Graph {
@@ -20,10 +24,19 @@ pub struct Graph {
 }
 
 #[derive(Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
 #[tsify(missing_as_null)]
 pub struct GraphNode {
     pub id: u32,
+    /// Expressions that are not drawn and are found here: those with the same value, and its constants.
+    pub stands_for: Vec<u32>,
     pub label: String,
+    /// The `%N` of each of those that has one in the listing, the outermost last.
+    pub names: Vec<String>,
+    /// The node of a model file that it comes from.
+    pub model_node: Option<String>,
+    /// Where in the source it comes from, in bytes.
+    pub offset: Option<u32>,
     #[tsify(type = r#""input" | "operation" | "result""#)]
     pub role: &'static str,
     #[tsify(type = r#""int8" | "integer" | "float" | "other""#)]
@@ -50,10 +63,11 @@ pub struct GraphGroup {
 }
 
 impl Graph {
-    pub fn new(pipeline: &Pipeline, stage: usize) -> Graph {
+    pub fn new(pipeline: &Pipeline, document: &Document, stage: usize) -> Graph {
         let typed = pipeline.typed(stage);
         let mut drawing = Drawing {
             typed,
+            document,
             transition: Transition::into_stage(pipeline, stage),
             in_place: functions_called_once(typed),
             visited: IdSet::default(),
@@ -70,8 +84,18 @@ impl Graph {
                 drawing.function(root, group);
             }
         }
-        drawing.graph
+        drawing.finish()
     }
+}
+
+/// The `%N` of each node that gets one in print.
+fn printed_names(typed: Typed) -> IdMap<String> {
+    let Ok(printed) = text::print(typed, &PrintOptions::default()) else { return IdMap::default() };
+    let name = |(range, id): &(Range<usize>, ExprId)| {
+        let (name, rest) = printed.text[range.clone()].split_once(' ')?;
+        (name.starts_with('%') && rest.starts_with("= ")).then(|| (*id, name.to_string()))
+    };
+    printed.nodes.iter().filter_map(name).collect()
 }
 
 /// By callee, the function literals and offloaded globals whose one use is a call.
@@ -100,6 +124,7 @@ fn functions_called_once(typed: Typed) -> IdMap<ExprId> {
 
 struct Drawing<'a> {
     typed: Typed<'a>,
+    document: &'a Document,
     transition: Option<Transition<'a>>,
     in_place: IdMap<ExprId>,
     visited: IdSet,
@@ -109,6 +134,22 @@ struct Drawing<'a> {
 }
 
 impl Drawing<'_> {
+    /// Tells each node what it stands for, and under which names.
+    fn finish(mut self) -> Graph {
+        let mut names = printed_names(self.typed);
+        let mut undrawn: IdMap<Vec<ExprId>> = IdMap::default();
+        for (&id, &drawn) in &self.stands_for {
+            undrawn.entry(drawn).or_default().push(id);
+        }
+        for node in &mut self.graph.nodes {
+            let mut same = undrawn.remove(&ExprId(node.id)).unwrap_or_default();
+            same.sort();
+            node.names = [ExprId(node.id)].iter().chain(&same).filter_map(|id| names.remove(id)).collect();
+            node.stands_for.extend(same.iter().map(|id| id.0));
+        }
+        self.graph
+    }
+
     fn resolve(&self, id: ExprId) -> ExprId {
         self.stands_for.get(&id).copied().unwrap_or(id)
     }
@@ -166,7 +207,8 @@ impl Drawing<'_> {
         let name = if is_global { self.typed.arena.describe(callee) } else { String::new() };
         let inner = self.group(target, &name, group);
         self.body(&[function.body], inner);
-        self.stands_for.insert(id, self.resolve(function.body));
+        let result = self.resolve(function.body);
+        self.stands_for.extend([(id, result), (target, result)]);
         Some(())
     }
 
@@ -181,13 +223,14 @@ impl Drawing<'_> {
         let arena = self.typed.arena;
         let call = arena.op_call(id);
         let operator = call.as_ref().map(|call| call.op);
-        let (mut inputs, mut constants) = (Vec::new(), Vec::new());
+        let (mut inputs, mut constants, mut stands_for) = (Vec::new(), Vec::new(), Vec::new());
         for (index, &operand) in operands.iter().enumerate() {
             let operand = self.resolve(operand);
             match &arena[operand] {
                 Expr::Constant(constant) => {
                     let name = operator.and_then(|operator| operator.args.get(index)).unwrap_or(&"constant");
                     constants.push(format!("{name}: {}", describe_constant(constant)));
+                    stands_for.push(operand.0);
                 }
                 Expr::Global(_) | Expr::Constructor(_) => {}
                 _ => inputs.push(operand.0),
@@ -200,10 +243,17 @@ impl Drawing<'_> {
             Expr::Function(function) => ("result", "result".into(), function.body),
             _ => ("operation", short_label(self.typed, id), id),
         };
-        let ty = self.typed.types.get(&value);
+        let (ty, span) = (self.typed.types.get(&value), arena.span(value));
         self.graph.nodes.push(GraphNode {
             id: id.0,
+            stands_for,
             label,
+            names: Vec::new(),
+            model_node: span
+                .filter(|_| role == "operation")
+                .and_then(|span| self.document.node_name(span))
+                .map(Into::into),
+            offset: span.map(|span| span.start),
             role,
             precision: ty.map_or("other", precision),
             ty: ty.map(short_type).unwrap_or_default(),

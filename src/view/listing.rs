@@ -1,11 +1,16 @@
 //! A stage as text, with what each line holds.
 
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use rustc_hash::FxBuildHasher;
 use serde::Serialize;
 use tsify::Tsify;
 
 use super::provenance::Transition;
 use crate::diagnostic::Result;
-use crate::ir::{Expr, ExprId, IdMap};
+use crate::ir::{Arena, Expr, ExprId, IdMap};
 use crate::pipeline::Pipeline;
 use crate::text::{self, PrintOptions};
 
@@ -22,6 +27,8 @@ pub struct Listing {
     pub changed: Vec<u32>,
     /// For each remark of the stage, the line that its node is on, or became.
     pub remark_lines: Vec<Option<u32>>,
+    /// A hash of the data of each `meta[relay.Constant][n]`, by which a diff tells other weights from other numbering.
+    pub constants: Vec<u32>,
 }
 
 impl Listing {
@@ -30,6 +37,7 @@ impl Listing {
         let printed = text::print(pipeline.typed(stage), &options)?;
         let line_ends: Vec<_> = printed.text.match_indices('\n').map(|(offset, _)| offset).collect();
         let transition = Transition::into_stage(pipeline, stage);
+        let constants = hash_constants(&pipeline.arena, &printed.text, &printed.nodes);
 
         let mut nodes = vec![Vec::new(); line_ends.len() + 1];
         let mut line_of = IdMap::default();
@@ -54,6 +62,15 @@ impl Listing {
             .unwrap_or_default();
         let remark_lines =
             remarks.iter().map(|remark| line_of.get(heirs.get(&remark.node?)?).copied()).collect();
-        Ok(Listing { text: printed.text, nodes, changed, remark_lines })
+        Ok(Listing { text: printed.text, nodes, changed, remark_lines, constants })
     }
+}
+
+fn hash_constants(arena: &Arena, text: &str, places: &[(Range<usize>, ExprId)]) -> Vec<u32> {
+    let entry = |(range, id): &(Range<usize>, ExprId)| {
+        let (index, _) = text[range.clone()].strip_prefix("meta[relay.Constant][")?.split_once(']')?;
+        Some((index.parse::<usize>().ok()?, arena.as_constant(*id)?))
+    };
+    let table: BTreeMap<_, _> = places.iter().filter_map(entry).collect();
+    table.into_values().map(|tensor| FxBuildHasher.hash_one(tensor) as u32).collect()
 }

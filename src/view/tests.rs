@@ -1,5 +1,6 @@
 use super::*;
 use crate::diagnostic::Span;
+use crate::document::Document;
 use crate::frontend::Setup;
 use crate::passes::PassCall;
 use crate::pipeline::Pipeline;
@@ -20,6 +21,10 @@ fn pipeline(source: &str, passes: &[&str]) -> Pipeline {
 fn span_of(text: &str) -> Span {
     let start = SOURCE.find(text).unwrap();
     Span::new(start, start + text.len())
+}
+
+fn graph_of(source: &str, passes: &[&str]) -> Graph {
+    Graph::new(&pipeline(source, passes), &Document::new(source.into()), passes.len())
 }
 
 fn labels(graph: &Graph) -> Vec<String> {
@@ -56,16 +61,40 @@ fn traces_a_node_forwards_and_back() {
 }
 
 #[test]
-fn hover_takes_the_innermost_node() {
-    let pipeline = pipeline(SOURCE, &[]);
-    let hover = |text| Hover::at(pipeline.typed(0), span_of(text).start).map(|hover| (hover.name, hover.ty));
-    assert_eq!(hover("nn.softmax"), Some(("nn.softmax".into(), "Tensor[(4, 4), float32]".into())));
-    assert_eq!(hover("2f"), Some(("a constant".into(), "float32".into())));
+fn a_listing_tells_constants_apart_by_their_data() {
+    let [one, two] = ["1f", "2f"].map(|value| format!("concatenate((reshape({value}, newshape=[1]),))"));
+    let source = format!("def @main(%x: Tensor[(1), float32]) {{ %x + {one} + {two} + {one} }}");
+    let constants = Listing::new(&pipeline(&source, &["FoldConstant"]), 1).unwrap().constants;
+    assert!(matches!(constants[..], [one, two, one_again] if one != two && one == one_again));
+}
+
+#[test]
+fn a_drawn_node_has_the_names_of_the_call_that_it_ends() {
+    let names =
+        |passes| graph_of(SOURCE, passes).nodes.iter().map(|node| node.names.join(" ")).collect::<Vec<_>>();
+    assert_eq!(names(&[]), ["", "%0", "%1", "%2", "", ""]);
+
+    let listing = Listing::new(&pipeline(SOURCE, &["FoldConstant", "FuseOps"]), 2).unwrap();
+    let defined = listing.text.lines().filter_map(|line| Some(line.trim().split_once(" = ")?.0));
+    let found = names(&["FoldConstant", "FuseOps"]).join(" ");
+    assert!(
+        defined.filter(|name| name.starts_with('%')).all(|name| found.split(' ').any(|found| found == name))
+    );
+}
+
+#[test]
+fn a_drawn_node_has_the_name_of_the_models_node() {
+    let document =
+        Document::with_nodes(SOURCE.into(), vec![(span_of("multiply(%x, %0)"), "/scale/Mul".into())]);
+    let graph = Graph::new(&pipeline(SOURCE, &["FoldConstant"]), &document, 1);
+    let named: Vec<_> =
+        graph.nodes.iter().filter_map(|node| Some((&*node.label, node.model_node.as_deref()?))).collect();
+    assert_eq!(named, [("multiply", "/scale/Mul")]);
 }
 
 #[test]
 fn draws_fused_functions_in_place_of_their_calls() {
-    let graph = Graph::new(&pipeline(SOURCE, &["FoldConstant", "FuseOps"]), 2);
+    let graph = graph_of(SOURCE, &["FoldConstant", "FuseOps"]);
     assert_eq!(labels(&graph), ["%x", "multiply fused", "nn.softmax fused", "nn.relu fused", "result"]);
     assert!(graph.nodes.windows(2).all(|pair| pair[1].inputs == [pair[0].id]));
     assert_eq!(graph.nodes[1].constants, ["rhs: 3"]);
@@ -74,7 +103,7 @@ fn draws_fused_functions_in_place_of_their_calls() {
 #[test]
 fn sees_through_a_long_let_chain() {
     let lets: String = (0..5_000).map(|n| format!("let %v{} = negative(%v{n});", n + 1)).collect();
-    let graph = Graph::new(&pipeline(&format!("def @main(%v0: int8) {{ {lets} %v5000 }}"), &[]), 0);
+    let graph = graph_of(&format!("def @main(%v0: int8) {{ {lets} %v5000 }}"), &[]);
     assert_eq!(graph.nodes.len(), 5_002);
     assert!(graph.nodes.windows(2).all(|pair| pair[1].inputs == [pair[0].id] && pair[1].precision == "int8"));
 }
@@ -82,6 +111,6 @@ fn sees_through_a_long_let_chain() {
 #[test]
 fn draws_a_recursive_function_once() {
     let source = "def @spin(%n: int32) -> int32 { @spin(%n) } def @main() { @spin(1) }";
-    let graph = Graph::new(&pipeline(source, &[]), 0);
+    let graph = graph_of(source, &[]);
     assert_eq!(labels(&graph), ["@spin", "result", "%n function", "@spin function", "result function"]);
 }

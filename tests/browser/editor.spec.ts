@@ -55,6 +55,50 @@ test("completes operators, attributes and their values", async ({ playground, pa
   await expect(playground.ir).toContainText('cast(%x, dtype="float64")');
 });
 
+test("Enter ends a line after a whole word, and completes an unfinished one", async ({
+  playground,
+  page,
+}) => {
+  await playground.load("def @main(%x: bool, %x1: bool) {\n");
+  const lines = playground.source.locator(".cm-line");
+  const typed = [["else"], ["True"], ["None"], ["%x"], ["nn.sof", "nn.softmax"]] as const;
+  for (const [index, [word, completed = word]] of typed.entries()) {
+    await page.keyboard.type(word);
+    await expect(page.getByRole("listbox", { name: "Completions" })).toBeVisible();
+    // The list ignores keys for a moment after it opens.
+    await page.waitForTimeout(150);
+    await page.keyboard.press("Enter");
+    await expect(lines.nth(index + 1)).toHaveText(completed);
+  }
+  await expect(lines).toHaveCount(typed.length + 1);
+});
+
+test("completes keywords, types, layouts and dotted names", async ({ playground, page }) => {
+  await playground.load("de");
+  for (const [typed, offered] of [
+    ["f", "def"],
+    [" @main(%conv.weight: Ten", "Tensor"],
+    ["[(1, 1, 1, 1), int8]) { nn.conv2d(%conv.w", "%conv.weight"],
+    [', %conv.weight, data_layout="NH', "NHWC"],
+    ['", kernel_layout="HWI', "HWIO"],
+  ] as const) {
+    await page.keyboard.type(typed);
+    await page.getByRole("option", { name: offered, exact: true }).click();
+  }
+  await page.keyboard.type('") }');
+  await expect(playground.ir).toContainText('%conv.weight, data_layout="NHWC", kernel_layout="HWIO"');
+});
+
+test("gives the type on hover of an infix expression and of a dotted name", async ({ playground, page }) => {
+  await playground.load("def @main(%a: int8, %a.b: float32) {\n  %0 = 1f < %a.b;\n  (%0, %a)\n}");
+  await expect(playground.ir).toContainText("less");
+  await playground.source.getByText("%0").last().hover();
+  await expect(page.locator(".type-hover")).toContainText("less: bool");
+  await page.mouse.move(0, 0);
+  await playground.source.getByText("%a.b").last().hover();
+  await expect(page.locator(".type-hover")).toContainText("%a.b: float32");
+});
+
 test("gives the type on hover, of a call and of a name's use", async ({ playground, page }) => {
   await playground.load(SCALED);
   await expect(playground.ir).toContainText("multiply");

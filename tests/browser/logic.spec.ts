@@ -1,7 +1,6 @@
 /** The page's pure logic. These need no browser. */
 import { expect, test } from "@playwright/test";
 import { withoutTypeComments } from "../../www/code/tokens";
-import { diffLines } from "../../www/diff/diff";
 import { splitPasses } from "../../www/embed/passes";
 import { fenced, pythonBlock } from "../../www/report/literals";
 import { readView } from "../../www/state/view";
@@ -17,19 +16,6 @@ const slot = (dtype: string, shape: (number | null)[]) => ({
   type: "",
   sample: null,
   place: null,
-});
-
-test("a diff ignores new numbers, but not a call that reads another value", () => {
-  const before = ["%0 = exp(%x);", "%1 = log(%x);", "subtract(%0, %1)"];
-  const after = (operands: string) => [
-    "%0 = abs(%y);",
-    "%1 = exp(%x);",
-    "%2 = log(%x);",
-    `subtract(${operands})`,
-  ];
-  const kinds = (operands: string) => diffLines(before, after(operands)).map(({ kind }) => kind);
-  expect(kinds("%1, %2")).toEqual(["added", "same", "same", "same"]);
-  expect(kinds("%2, %1")).toEqual(["added", "same", "same", "removed", "added"]);
 });
 
 test("hiding types leaves strings and other comments", () => {

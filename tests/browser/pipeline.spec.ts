@@ -41,6 +41,45 @@ test("edits a pattern, and says what is wrong with one", async ({ playground, pa
   await expect(playground.ir).toContainText('PartitionedFromPattern="nn.relu_"');
 });
 
+test("moves one pass again and again, and a double click removes one", async ({ playground }) => {
+  await playground.load(SCALED, ["InferType", "FuseOps", "FoldConstant"]);
+  await playground.button("Move earlier").click();
+  await playground.button("Move earlier").click();
+  await expect(playground.stages).toHaveText(["Source", /FoldConstant/, /InferType/, /FuseOps/]);
+  await playground.button("Remove FoldConstant").dblclick();
+  await expect(playground.stages).toHaveText(["Source", /InferType/, /FuseOps/]);
+});
+
+test("the form shows pairs and ready-made targets", async ({ playground, page }) => {
+  const field = (name: string) => page.getByRole("textbox", { name });
+  await playground.load(SCALED, [`MergeComposite([("my.relu", "is_op('nn.relu')(wildcard())")])`]);
+  await expect(field("Name of pattern 1")).toHaveValue("my.relu");
+  await expect(field("pattern of pattern 1")).toHaveValue("is_op('nn.relu')(wildcard())");
+
+  await playground.addPass('AnnotateTarget(["dnnl"])');
+  await expect(field("Name of target 1")).toHaveValue("dnnl");
+  await expect(field("ops of target 1")).toHaveValue(/nn\.conv2d.*multiply/);
+  await field("Name of target 1").fill("mine");
+  await expect(playground.ir).toContainText('compiler="mine"');
+});
+
+test("a field stays where it is while errors and remarks come and go", async ({ playground, page }) => {
+  await playground.load(SCALED, ['MergeComposite([("a", "is_op(")])', "FuseOps"]);
+  const pattern = page.getByRole("textbox", { name: "pattern of pattern 1" });
+  const start = await pattern.boundingBox();
+  await pattern.fill('is_op("nn.relu")(wildcard())');
+  await expect(playground.ir).toContainText('Composite="a"');
+  expect(await pattern.boundingBox()).toEqual(start);
+
+  await playground.button("FuseOps").click();
+  const level = page.getByRole("textbox", { name: "fuse_opt_level" });
+  await level.click();
+  const before = await level.boundingBox();
+  await level.fill("0");
+  await expect(playground.details).not.toContainText("Fused");
+  expect(await level.boundingBox()).toEqual(before);
+});
+
 const PRESETS = [
   ["Fake-quant to integer", "Why did nothing happen?", "qnn.concatenate"],
   ["Post-training quantization", "Post-training quantization", 'out_dtype="int32"'],

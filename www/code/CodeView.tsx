@@ -1,7 +1,8 @@
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import { classes } from "../ui/classes";
 import { Chunked } from "./Chunked";
 import { Highlighted } from "./Highlighted";
+import { useReveal } from "./useReveal";
 
 export interface LineNote {
   kind: string;
@@ -12,6 +13,8 @@ interface Props {
   lines: string[];
   wrap: boolean;
   selected?: number | undefined;
+  /** The line to bring into sight. */
+  focus?: number | undefined;
   /** Lines that are related to the selection. */
   lit?: ReadonlySet<number>;
   /** Lines that the last pass wrote. */
@@ -28,10 +31,9 @@ const KEY_STEPS: Record<string, number> = {
 };
 
 /** Read-only Relay. Line numbers and notes are drawn by CSS, so the text that one selects is only the code. */
-export function CodeView({ lines, wrap, selected, lit, changed, notes, onSelect }: Props) {
+export function CodeView({ lines, wrap, selected, focus, lit, changed, notes, onSelect }: Props) {
   const element = useRef<HTMLDivElement>(null);
-  const focus = selected ?? lit?.values().next().value;
-  useLayoutEffect(() => reveal(element.current, focus), [focus]);
+  useReveal(element, focus, lines);
 
   function onKeyDown(event: KeyboardEvent) {
     if (event.key === "Escape") onSelect?.(undefined);
@@ -54,6 +56,7 @@ export function CodeView({ lines, wrap, selected, lit, changed, notes, onSelect 
   const row = (index: number) => (
     <div
       key={index}
+      data-row={index}
       data-line={index + 1}
       aria-current={index === selected || undefined}
       class={classes("line", { lit: lit?.has(index), changed: changed?.has(index) })}
@@ -77,13 +80,4 @@ export function CodeView({ lines, wrap, selected, lit, changed, notes, onSelect 
       </div>
     </div>
   );
-}
-
-/** Scrolls only the code; `scrollIntoView` would also move the page on a phone. */
-function reveal(scroller: HTMLElement | null, line: number | undefined) {
-  const row = line === undefined ? null : scroller?.querySelector(`[data-line="${line + 1}"]`);
-  if (!scroller || !row) return;
-  const frame = scroller.getBoundingClientRect();
-  const { top, bottom } = row.getBoundingClientRect();
-  if (top < frame.top || bottom > frame.bottom) scroller.scrollTop += top - frame.top - frame.height / 3;
 }

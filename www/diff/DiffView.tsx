@@ -1,14 +1,15 @@
-import { useMemo } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { withoutTypeComments } from "../code/tokens";
-import { linesHolding } from "../stages/notes";
+import { ChangeStepper } from "../stages/ChangeStepper";
+import { linesHolding, lineToShow } from "../stages/notes";
 import { StageSelect } from "../stages/StageSelect";
 import { build, changeView, stage, view, workspace } from "../state/page";
-import { selection, selectNodes } from "../state/selection";
+import { selectedIn, selection, selectNodes } from "../state/selection";
 import { stageAt } from "../state/stages";
 import { useAsync } from "../ui/useAsync";
 import type { Listing } from "../worker/types";
 import { DiffRows } from "./DiffRows";
-import { type DiffRow, diffLines } from "./diff";
+import { changeStarts, type DiffRow, diffLines } from "./diff";
 
 interface Side extends Listing {
   stage: number;
@@ -31,6 +32,19 @@ export function DiffView() {
   return <Comparison before={sides[0]} after={sides[1]} />;
 }
 
+/** The line that was clicked, or else the selection's place in the later stage, or in the earlier. */
+function selectedRow(rows: DiffRow[], before: Side, after: Side): number | undefined {
+  const { stage, line } = selection.value ?? {};
+  const candidates: ["before" | "after", number | undefined][] = [
+    ["after", stage === after.stage ? line : undefined],
+    ["before", stage === before.stage ? line : undefined],
+    ["after", lineToShow(after, selectedIn(after.stage))],
+    ["before", lineToShow(before, selectedIn(before.stage))],
+  ];
+  const found = candidates.find(([, line]) => line !== undefined);
+  return found && rows.findIndex((row) => row[found[0]] === found[1]);
+}
+
 function Comparison({ before, after }: { before: Side; after: Side }) {
   const { types, wrap } = view.value;
   const diff = useMemo(() => {
@@ -40,16 +54,27 @@ function Comparison({ before, after }: { before: Side; after: Side }) {
         .split("\n")
         .map(types ? String : withoutTypeComments);
     const [oldLines, newLines] = [linesOf(before), linesOf(after)];
-    return { oldLines, newLines, rows: diffLines(oldLines, newLines) };
+    const rows = diffLines({ ...before, lines: oldLines }, { ...after, lines: newLines });
+    return { oldLines, newLines, rows };
   }, [before, after, types]);
   const count = (kind: DiffRow["kind"]) => diff.rows.filter((row) => row.kind === kind).length;
   const [added, removed] = [count("added"), count("removed")];
 
-  const litIn = (side: Side) => linesHolding(side, new Set(selection.value?.stages[side.stage]?.nodes));
+  const changes = useMemo(() => changeStarts(diff.rows), [diff]);
+
+  const litIn = (side: Side) => linesHolding(side, selectedIn(side.stage));
   const [litBefore, litAfter] = [litIn(before), litIn(after)];
+  const start = useMemo(
+    () => ({ row: selectedRow(diff.rows, before, after) ?? (selection.value ? undefined : changes[0]) }),
+    [diff, selection.value],
+  );
+  // The change that the user stepped to, until the diff or the selection changes.
+  const [step, setStep] = useState<{ row: number; since: typeof start }>();
+  const focus = step?.since === start ? step : start;
+
   function select(row: DiffRow) {
     const [{ stage, nodes }, line = 0] = row.after === undefined ? [before, row.before] : [after, row.after];
-    void selectNodes(stage, nodes[line]?.slice(0, 1) ?? []);
+    void selectNodes(stage, nodes[line]?.slice(0, 1) ?? [], line);
   }
   return (
     <>
@@ -61,6 +86,7 @@ function Comparison({ before, after }: { before: Side; after: Side }) {
           onChange={(diffFrom) => changeView({ diffFrom })}
         />
         <span class="spacer" />
+        <ChangeStepper changes={changes} at={focus.row} onGo={(row) => setStep({ row, since: start })} />
         {added + removed === 0 ? (
           <span class="muted">No differences</span>
         ) : (
@@ -71,7 +97,7 @@ function Comparison({ before, after }: { before: Side; after: Side }) {
       </div>
       <DiffRows
         {...diff}
-        wrap={wrap}
+        {...{ wrap, focus }}
         isLit={(row) => litBefore.has(row.before ?? -1) || litAfter.has(row.after ?? -1)}
         onSelect={select}
       />

@@ -1,6 +1,12 @@
-/** A line diff of two printed stages that sees through renumbering. */
+/** A line diff of two printed stages. It sees through renumbering, but not past other data or operands. */
 import { diffArrays } from "diff";
 import type { Range } from "../code/Highlighted";
+
+export interface DiffSide {
+  lines: string[];
+  /** A fingerprint of the data of each `meta[relay.Constant][n]`. */
+  constants: number[];
+}
 
 export interface DiffRow {
   kind: "same" | "removed" | "added";
@@ -9,37 +15,50 @@ export interface DiffRow {
   after?: number;
   /** For a line that was edited rather than replaced, the parts that differ. */
   edits?: Range[];
+  /** What changed, where the text alone does not show it. */
+  note?: string;
 }
 
 type Pair = [before: number, after: number];
+type Sides = [before: DiffSide, after: DiffSide];
 
 const TIME_LIMIT_MS = 500;
-const NUMBERED = /%\d+\b|(?<=meta\[relay\.Constant\]\[)\d+/g;
+const TEMPORARY = /%\d+\b/g;
+const CONSTANT = /(?<=meta\[relay\.Constant\]\[)\d+/g;
 const WORD = /%\d+\b|meta\[relay\.Constant\]\[\d+\]|[\w.]+|\s+|./g;
 /** Lines longer than this, and hunks with more candidate pairs, get no word-level marks. */
 const REFINED_LENGTH = 1000;
 const REFINED_PAIRS = 400;
 
-const mask = (text: string) => text.replace(NUMBERED, "#");
 /** The last line of a block has no `%N =` and no `;`, which is no change to its call. */
-const lineKey = (line: string) => mask(line.trim().replace(/^%\d+ = |;$/g, ""));
-const definedName = (line = "") => /^\s*(%\d+) = /.exec(line)?.[1];
-const usedNames = (line = "") => line.replace(/^\s*%\d+ = /, "").match(/%\d+\b/g) ?? [];
+const callOf = (line = "") => line.trim().replace(/^%\d+ = |;$/g, "");
+const withoutNumbers = (text: string) => text.replace(TEMPORARY, "%").replace(CONSTANT, "");
+const withData = (text: string, { constants }: DiffSide) =>
+  text.replace(TEMPORARY, "%").replace(CONSTANT, (index) => String(constants[Number(index)]));
+const operandsOf = (line = "") => callOf(line).match(TEMPORARY) ?? [];
 
-export function diffLines(before: string[], after: string[]): DiffRow[] {
-  const pairs = dropRewired(commonPairs(before.map(lineKey), after.map(lineKey)), before, after);
+export function diffLines(before: DiffSide, after: DiffSide): DiffRow[] {
+  const keys = ({ lines }: DiffSide) => lines.map((line) => withoutNumbers(callOf(line)));
+  const alike = commonPairs(keys(before), keys(after));
+  const rewiredOperands = rewiring(alike, [before, after]);
   const rows: DiffRow[] = [];
   let [nextBefore, nextAfter] = [0, 0];
-  for (const [b, a] of [...pairs, [before.length, after.length] as Pair]) {
+  for (const [b, a] of [...alike, [before.lines.length, after.lines.length] as Pair]) {
     const removed = range(nextBefore, b).map((line): DiffRow => ({ kind: "removed", before: line }));
     const added = range(nextAfter, a).map((line): DiffRow => ({ kind: "added", after: line }));
-    markEdits(removed, added, before, after);
+    markEdits(removed, added, [before, after]);
     for (const row of removed.concat(added)) rows.push(row);
-    if (b < before.length) rows.push({ kind: "same", before: b, after: a });
+    if (b < before.lines.length) rows.push(...alikeRows([b, a], [before, after], rewiredOperands([b, a])));
     [nextBefore, nextAfter] = [b + 1, a + 1];
   }
   return rows;
 }
+
+/** The row at which each run of changed rows starts. */
+export const changeStarts = (rows: DiffRow[]) =>
+  rows.flatMap(({ kind }, index) =>
+    kind !== "same" && (rows[index - 1]?.kind ?? "same") === "same" ? [index] : [],
+  );
 
 const range = (from: number, to: number) => Array.from({ length: to - from }, (_, index) => from + index);
 
@@ -54,41 +73,82 @@ function commonPairs(before: string[], after: string[]): Pair[] {
   return pairs;
 }
 
-/** Masking the numbers must not hide a call that now reads another of the values that both stages have. */
-function dropRewired(pairs: Pair[], before: string[], after: string[]): Pair[] {
-  const renamed = new Map<string, string>();
-  const kept = new Set<string>();
-  return pairs.filter(([b, a]) => {
-    const [oldName, newName] = [definedName(before[b]), definedName(after[a])];
-    if (oldName && newName) {
-      renamed.set(oldName, newName);
-      kept.add(newName);
-    }
-    const newUses = usedNames(after[a]);
-    return usedNames(before[b]).every((name, index) => {
-      const use = newUses[index] ?? "";
-      return !renamed.has(name) || !kept.has(use) || renamed.get(name) === use;
+function definitions({ lines }: DiffSide): Map<string | undefined, number> {
+  return new Map(lines.map((line, index) => [/^\s*(%\d+) = /.exec(line)?.[1], index]));
+}
+
+/**
+ * Gives a function that tells which `%N` of two alike lines are different values. Two values are the same if
+ * their lines are alike. A removed and an added line are the same value once a call has read one in place of the
+ * other: the diff shows that change where the value is computed, and not again at each use.
+ */
+function rewiring(alike: Pair[], [before, after]: Sides): (pair: Pair) => boolean[] {
+  const [oldLines, newLines] = [definitions(before), definitions(after)];
+  const successors = new Map(alike);
+  const taken = new Set(successors.values());
+  return ([b, a]) => {
+    const newOperands = operandsOf(after.lines[a]);
+    return operandsOf(before.lines[b]).map((name, index) => {
+      const [oldLine = -1, newLine = -1] = [oldLines.get(name), newLines.get(newOperands[index])];
+      if (!successors.has(oldLine) && !taken.has(newLine)) {
+        successors.set(oldLine, newLine);
+        taken.add(newLine);
+      }
+      return successors.get(oldLine) !== newLine;
     });
-  });
+  };
+}
+
+/** Two lines that read alike but for their numbers: one row if they mean the same, and otherwise two. */
+function alikeRows([b, a]: Pair, [before, after]: Sides, rewired: boolean[]): DiffRow[] {
+  const [oldLine = "", newLine = ""] = [before.lines[b], after.lines[a]];
+  const dataOf = (line: string, { constants }: DiffSide) =>
+    (line.match(CONSTANT) ?? []).map((index) => constants[Number(index)]);
+  const newData = dataOf(newLine, after);
+  const refilled = dataOf(oldLine, before).map((data, index) => data !== newData[index]);
+  const notes = [
+    ...(rewired.includes(true) ? ["Reads another value than before."] : []),
+    ...(refilled.includes(true) ? ["The marked constants hold other numbers than before."] : []),
+  ];
+  if (notes.length === 0) return [{ kind: "same", before: b, after: a }];
+
+  function edits(line: string): Range[] {
+    const marked = (pattern: RegExp, differs: boolean[]) =>
+      [...line.matchAll(pattern)]
+        .filter((_, index) => differs[index])
+        .map(({ index, 0: word }): Range => [index, index + word.length]);
+    const ranges = [
+      ...marked(/%\d+\b(?! = )/g, rewired),
+      ...marked(/meta\[relay\.Constant\]\[\d+\]/g, refilled),
+    ];
+    return ranges.sort(([first], [second]) => first - second);
+  }
+  return [
+    { kind: "removed", before: b, edits: edits(oldLine) },
+    { kind: "added", after: a, edits: edits(newLine), note: notes.join(" ") },
+  ];
 }
 
 /** Pairs each removed line with the next added one that calls the same thing, and marks the words that differ. */
-function markEdits(removed: DiffRow[], added: DiffRow[], before: string[], after: string[]) {
+function markEdits(removed: DiffRow[], added: DiffRow[], [before, after]: Sides) {
   if (removed.length * added.length > REFINED_PAIRS) return;
-  const callee = (line: string) =>
-    lineKey(line)
+  const callee = (line?: string) =>
+    withoutNumbers(callOf(line))
       .split("(", 1)[0]
       ?.replace(/^\w+\./, "");
   let candidates = added;
   for (const row of removed) {
-    const oldLine = before[row.before ?? 0] ?? "";
-    const index = candidates.findIndex((other) => callee(after[other.after ?? 0] ?? "") === callee(oldLine));
+    const oldLine = before.lines[row.before ?? 0] ?? "";
+    const index = candidates.findIndex((other) => callee(after.lines[other.after ?? 0]) === callee(oldLine));
     const partner = candidates[index];
-    const newLine = after[partner?.after ?? 0] ?? "";
+    const newLine = after.lines[partner?.after ?? 0] ?? "";
     if (!partner || oldLine.length + newLine.length > 2 * REFINED_LENGTH) continue;
     candidates = candidates.slice(index + 1);
     const [oldWords, newWords] = [oldLine.match(WORD) ?? [], newLine.match(WORD) ?? []];
-    const common = commonPairs(oldWords.map(mask), newWords.map(mask));
+    const common = commonPairs(
+      oldWords.map((word) => withData(word, before)),
+      newWords.map((word) => withData(word, after)),
+    );
     row.edits = rangesOutside(oldWords, new Set(common.map(([word]) => word)));
     partner.edits = rangesOutside(newWords, new Set(common.map(([, word]) => word)));
   }

@@ -1,16 +1,18 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { ChangeStepper } from "../stages/ChangeStepper";
 import { build, stage, workspace } from "../state/page";
-import { clearSelection, litNodes, selectNodes } from "../state/selection";
+import { clearSelection, selectedIn, selection, selectNodes } from "../state/selection";
 import { plural } from "../ui/format";
 import { IconButton } from "../ui/Icon";
 import { download } from "../ui/transfer";
 import { useAsync } from "../ui/useAsync";
-import { Camera } from "./camera";
-import type { Layout } from "./dot";
+import { boxesOf, changedBoxes, search } from "./find";
 import { layOut } from "./layout";
+import { Overview } from "./Overview";
 import { Picture } from "./Picture";
 import { standaloneSvg } from "./save";
-import { buildScene, type Scene } from "./scene";
+import { buildScene } from "./scene";
+import { type Drawing, useCamera } from "./useCamera";
 
 export function GraphView() {
   const [opened, setOpened] = useState<string[]>([]);
@@ -19,63 +21,68 @@ export function GraphView() {
     async (signal) => {
       const scene = buildScene(await workspace.ask("graph", [shown]), new Set(opened));
       signal.throwIfAborted();
-      return { scene, stage: shown, unfolded: opened.at(-1), layout: await layOut(scene, signal) };
+      return { scene, stage: shown, layout: await layOut(scene, signal) };
     },
     [build.value, shown, opened],
   );
   if (!value) return <p class="empty">{error ?? "Laying out…"}</p>;
-  return <Viewer {...value} isBusy={pending} onUnfold={(block) => setOpened([...opened, block])} />;
+  const unfold = (block: string) => opened.includes(block) || setOpened([...opened, block]);
+  return <Viewer {...value} isBusy={pending} onUnfold={unfold} />;
 }
 
-interface Props {
-  scene: Scene;
-  layout: Layout;
+interface Props extends Drawing {
   stage: number;
-  /** The block that was opened last. */
-  unfolded: string | undefined;
   isBusy: boolean;
   onUnfold(block: string): void;
 }
 
-function Viewer({ scene, layout, stage, unfolded, isBusy, onUnfold }: Props) {
+function Viewer({ scene, layout, stage, isBusy, onUnfold }: Props) {
   const svg = useRef<SVGSVGElement>(null);
   const world = useRef<SVGGElement>(null);
-  const camera = useMemo(() => new Camera(() => svg.current?.getBoundingClientRect() ?? new DOMRect()), []);
   const [query, setQuery] = useState("");
-  const [current, setCurrent] = useState(0);
   const found = useMemo(() => search(scene, query), [scene, query]);
-  const focus = found[current % found.length];
+  const changed = useMemo(() => changedBoxes(scene), [scene]);
+  const lit = useMemo(() => boxesOf(scene, selectedIn(stage)), [scene, selection.value]);
+
+  // The box that the user went to here, until the scene or the selection changes.
+  const [visit, setVisit] = useState<{ box: number | undefined; since: number[] }>();
+  const goTo = (box: number | undefined) => setVisit({ box, since: lit });
+  const focus = visit?.since === lit ? visit.box : lit[0];
+  const camera = useCamera(svg, { scene, layout }, focus);
 
   useLayoutEffect(
     () => camera.transform.subscribe((value) => world.current?.setAttribute("transform", value)),
     [],
   );
   useLayoutEffect(() => {
-    const centre = layout.centres[focus ?? firstBoxOf(scene, unfolded)];
-    if (centre) camera.centre(centre);
-    else if (query === "") camera.open(layout);
-  }, [layout.width, layout.height, focus]);
+    const block = scene.boxes[lit[0] ?? -1]?.block;
+    if (block) onUnfold(block);
+  }, [lit]);
 
   function activate(index: number | undefined) {
     const box = scene.boxes[index ?? -1];
-    if (!box) clearSelection();
-    else if (box.block) onUnfold(box.block);
-    else
-      void selectNodes(
-        stage,
-        box.members.map(({ id }) => id),
-      );
+    goTo(index);
+    if (!box) return clearSelection();
+    // Selecting a node of a block unfolds it.
+    void selectNodes(
+      stage,
+      box.members.slice(0, 1).map(({ id }) => id),
+    );
   }
   function onClick({ target }: MouseEvent) {
     const index = (target as Element).closest<SVGElement>("[data-box]")?.dataset.box;
     if (!camera.hasDragged) activate(index === undefined ? undefined : Number(index));
   }
-  function onSearchKey(event: KeyboardEvent) {
-    if (event.key !== "Enter" || focus === undefined) return;
-    const isVisited = scene.boxes[focus]?.members.some(({ id }) => litNodes.peek().has(id));
-    const next = isVisited ? current + (event.shiftKey ? found.length - 1 : 1) : current;
-    setCurrent(next);
-    activate(found[next % found.length]);
+  function onSearch(text: string) {
+    setQuery(text);
+    goTo(search(scene, text)[0]);
+  }
+  function onSearchKey({ key, shiftKey }: KeyboardEvent) {
+    if (key !== "Enter" || found.length === 0) return;
+    const at = focus ?? -1;
+    if (found.includes(at) && lit[0] !== at) activate(at);
+    else if (shiftKey) activate(found.findLast((box) => box < at) ?? found.at(-1));
+    else activate(found.find((box) => box > at) ?? found[0]);
   }
   function save() {
     const picture = world.current?.querySelector<SVGGElement>(".picture");
@@ -88,18 +95,16 @@ function Viewer({ scene, layout, stage, unfolded, isBusy, onUnfold }: Props) {
         <input
           type="search"
           aria-label="Find a node"
-          placeholder="Find a node"
+          placeholder="Operator, name or %12"
           value={query}
-          onInput={(event) => {
-            setQuery(event.currentTarget.value);
-            setCurrent(0);
-          }}
+          onInput={(event) => onSearch(event.currentTarget.value)}
           onKeyDown={onSearchKey}
         />
         <output class="muted">
           {isBusy ? "Laying out…" : query && plural(found.length, "match", "matches")}
         </output>
         <span class="spacer" />
+        <ChangeStepper changes={changed} at={focus} onGo={activate} />
         <span class="toggles">
           <IconButton icon="minus" label="Zoom out" onClick={() => camera.zoomStep(-1)} />
           <IconButton icon="plus" label="Zoom in" onClick={() => camera.zoomStep(1)} />
@@ -116,9 +121,10 @@ function Viewer({ scene, layout, stage, unfolded, isBusy, onUnfold }: Props) {
           {...camera.handlers}
         >
           <g ref={world}>
-            <Picture {...{ scene, layout, found }} lit={litNodes.value} />
+            <Picture {...{ scene, layout, found, lit }} />
           </g>
         </svg>
+        <Overview {...{ camera, layout }} marks={{ changed, found, lit }} />
         <p class="legend">
           <span class="badge good">8-bit</span> <span class="badge warning">wider integer</span>{" "}
           <span class="badge note">float</span> <span class="badge changed">changed</span>
@@ -126,22 +132,4 @@ function Viewer({ scene, layout, stage, unfolded, isBusy, onUnfold }: Props) {
       </div>
     </>
   );
-}
-
-function search({ boxes }: Scene, query: string): number[] {
-  const wanted = query.trim().toLowerCase();
-  if (wanted === "") return [];
-  const matches = (text: string) => text.toLowerCase().includes(wanted);
-  return boxes.flatMap(({ members }, index) =>
-    members.some(({ label, type }) => matches(label) || matches(type)) ? [index] : [],
-  );
-}
-
-/** A block is named after the number of nodes before it. */
-function firstBoxOf({ boxes }: Scene, block: string | undefined): number {
-  let before = Number.parseInt(block ?? "", 10);
-  return boxes.findIndex(({ members }) => {
-    before -= members.length;
-    return before < 0;
-  });
 }

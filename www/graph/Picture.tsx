@@ -7,14 +7,15 @@ import { type Box, METRICS, type Scene } from "./scene";
 interface Props {
   scene: Scene;
   layout: Layout;
-  lit: ReadonlySet<number>;
+  /** Boxes of the selection. */
+  lit: number[];
   /** Boxes that match the search. */
   found: number[];
 }
 
 /** The graph as SVG elements. Names are only ever text nodes, so no name can become markup. */
 export function Picture({ scene, layout, lit, found }: Props) {
-  const matches = new Set(found);
+  const [selected, matches] = [new Set(lit), new Set(found)];
   return (
     <g class="picture">
       <style>{style}</style>
@@ -42,7 +43,7 @@ export function Picture({ scene, layout, lit, found }: Props) {
         <BoxShape
           key={index}
           {...{ box, index, centre: layout.centres[index] ?? [0, 0] }}
-          marks={{ lit: box.members.some((node) => lit.has(node.id)), found: matches.has(index) }}
+          marks={{ lit: selected.has(index), found: matches.has(index) }}
         />
       ))}
     </g>
@@ -57,7 +58,7 @@ interface BoxProps {
 }
 
 function BoxShape({ box, index, centre: [x, y], marks }: BoxProps) {
-  const { members, block, title, lines, width, height } = box;
+  const { members, block, title, tag, lines, width, height } = box;
   const node = members.at(-1);
   if (!node) return null;
   const changed = members.some((member) => member.changed);
@@ -68,11 +69,20 @@ function BoxShape({ box, index, centre: [x, y], marks }: BoxProps) {
       data-box={index}
       transform={`translate(${x - width / 2} ${y - height / 2})`}
     >
-      <title>{block ? "Click to unfold" : [node.label, node.type, ...node.attrs].join("\n")}</title>
+      <title>
+        {block
+          ? "Click to unfold"
+          : [node.modelNode ?? [], node.label, node.type, node.attrs].flat().join("\n")}
+      </title>
       <rect width={width} height={height} rx={block || node.role === "operation" ? 5 : 13} />
       <text class="title" x={METRICS.padding} y={17}>
         {title}
       </text>
+      {tag && (
+        <text class="tag" x={width - METRICS.padding} y={17}>
+          {tag}
+        </text>
+      )}
       {lines.map((line, row) => (
         <text key={row} x={METRICS.padding} y={METRICS.titleHeight + 8 + row * METRICS.lineHeight}>
           {line}

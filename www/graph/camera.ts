@@ -2,7 +2,7 @@
 import { computed, signal } from "@preact/signals";
 import type { Layout, Point } from "./dot";
 
-const SCALES = { least: 0.01, readable: 0.8, most: 4 };
+const SCALES = { least: 0.01, legible: 0.55, readable: 0.8, most: 4 };
 const MARGIN = 20;
 const DRAG_THRESHOLD = 4;
 const ZOOM_STEP = 1.3;
@@ -17,10 +17,17 @@ export class Camera {
   private readonly view = signal({ x: 0, y: 0, scale: 1 });
   private readonly pointers = new Map<number, Point>();
   private travelled = 0;
+  private opening = this.view.peek();
 
   readonly transform = computed(() => {
     const { x, y, scale } = this.view.value;
     return `translate(${x} ${y}) scale(${scale})`;
+  });
+
+  /** The part of the layout that the pane shows. */
+  readonly sight = computed(() => {
+    const [{ x, y, scale }, { width, height }] = [this.view.value, this.frame()];
+    return { left: -x / scale, right: (width - x) / scale, top: -y / scale, bottom: (height - y) / scale };
   });
 
   constructor(private readonly frame: () => DOMRect) {}
@@ -30,31 +37,79 @@ export class Camera {
     return this.travelled > DRAG_THRESHOLD;
   }
 
-  /** Shows the whole graph. */
-  fit({ width, height }: Layout) {
-    const frame = this.frame();
-    const scale = Math.min(1, (frame.width - 2 * MARGIN) / width, (frame.height - 2 * MARGIN) / height);
-    this.centre([width / 2, height / 2], Math.max(SCALES.least, scale));
+  /** Whether it has left the place where it opened. */
+  get hasMoved() {
+    return this.view.peek() !== this.opening;
+  }
+
+  canShowWhole(layout: Layout) {
+    return Math.min(...this.scalesToFit(layout)) >= SCALES.readable;
+  }
+
+  /** Shows the whole graph. A long one would be a thin strip, so it shows its whole breadth and keeps its place. */
+  fit(layout: Layout) {
+    const scales = this.scalesToFit(layout);
+    const scale = Math.max(SCALES.least, Math.min(...scales), Math.min(SCALES.legible, Math.max(...scales)));
+    const { left, right, top, bottom } = this.sight.peek();
+    const within = (position: number, length: number, room: number) => {
+      const half = Math.min(length / 2, (room / 2 - MARGIN) / scale);
+      return Math.max(half, Math.min(length - half, position));
+    };
+    const x = within((left + right) / 2, layout.width, this.frame().width);
+    this.centre([x, within((top + bottom) / 2, layout.height, this.frame().height)], scale);
   }
 
   /** Shows the whole graph if it is readable so, and otherwise its beginning. */
   open(layout: Layout) {
-    this.fit(layout);
-    if (this.view.peek().scale >= SCALES.readable) return;
     const frame = this.frame();
     const isNarrow = layout.width * SCALES.readable <= 2 * frame.width;
     const x = isNarrow ? layout.width / 2 : (layout.centres[0]?.[0] ?? 0);
-    this.centre([x, (frame.height / 2 - MARGIN) / SCALES.readable]);
+    if (this.canShowWhole(layout)) this.fit(layout);
+    else this.centre([x, (frame.height / 2 - MARGIN) / SCALES.readable], SCALES.readable);
+    this.opening = this.view.peek();
   }
 
-  centre([x, y]: Point, scale = Math.max(SCALES.readable, this.view.peek().scale)) {
-    const frame = this.frame();
-    this.view.value = { x: frame.width / 2 - x * scale, y: frame.height / 2 - y * scale, scale };
+  /** Brings a box into the middle, unless it can be read where it is. */
+  reveal([x, y]: Point, size: { width: number; height: number }) {
+    const [{ x: shiftX, y: shiftY, scale }, frame] = [this.view.peek(), this.frame()];
+    const fits = (middle: number, length: number, room: number) =>
+      Math.abs(middle - room / 2) + (length * scale) / 2 <= room / 2;
+    const isInSight =
+      fits(shiftX + x * scale, size.width, frame.width) &&
+      fits(shiftY + y * scale, size.height, frame.height);
+    if (scale < SCALES.legible) this.centre([x, y], SCALES.readable);
+    else if (!isInSight) this.centre([x, y], scale);
+  }
+
+  /** Puts the point `to` of a new layout where `from` of the old one is. */
+  shift(from: Point, to: Point) {
+    const { scale } = this.view.peek();
+    this.pan([(from[0] - to[0]) * scale, (from[1] - to[1]) * scale]);
+  }
+
+  /** Brings a height of the layout into the middle. */
+  scrollTo(y: number) {
+    const view = this.view.peek();
+    this.view.value = { ...view, y: this.frame().height / 2 - y * view.scale };
   }
 
   zoomStep(direction: 1 | -1) {
     const { left, top, width, height } = this.frame();
     this.zoom(ZOOM_STEP ** direction, [left + width / 2, top + height / 2]);
+  }
+
+  /** At which the layout's width, and its height, fill the pane. */
+  private scalesToFit({ width, height }: Layout): number[] {
+    const frame = this.frame();
+    return [
+      Math.min(1, (frame.width - 2 * MARGIN) / width),
+      Math.min(1, (frame.height - 2 * MARGIN) / height),
+    ];
+  }
+
+  private centre([x, y]: Point, scale: number) {
+    const frame = this.frame();
+    this.view.value = { x: frame.width / 2 - x * scale, y: frame.height / 2 - y * scale, scale };
   }
 
   private pan([dx, dy]: Point) {

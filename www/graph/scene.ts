@@ -8,6 +8,8 @@ export interface Box {
   /** For a block, the name under which it is opened. */
   block?: string;
   title: string;
+  /** Its `%N` in the IR. */
+  tag: string;
   lines: string[];
   group: number | null;
   width: number;
@@ -76,9 +78,10 @@ function fold(nodes: GraphNode[], offset: number, opened: ReadonlySet<string>): 
 }
 
 function nodeBox(node: GraphNode): Box {
-  const { constants } = node;
+  const { constants, modelNode, names } = node;
   const more = constants.length > MOST_LINES ? [`and ${constants.length - MOST_LINES} more`] : [];
-  return sized([node], node.label, [...constants.slice(0, MOST_LINES), ...more], node.group);
+  const lines = [...(modelNode ? [modelNode] : []), ...constants.slice(0, MOST_LINES), ...more];
+  return sized({ members: [node], title: node.label, tag: names.at(-1) ?? "", lines, group: node.group });
 }
 
 function blockBox(block: string, members: GraphNode[]): Box {
@@ -86,13 +89,14 @@ function blockBox(block: string, members: GraphNode[]): Box {
   for (const { label } of members) counts.set(label, (counts.get(label) ?? 0) + 1);
   const commonest = [...counts].sort((a, b) => b[1] - a[1]).slice(0, 3);
   const lines = commonest.map(([label, count]) => `${count} × ${label}`);
-  return { ...sized(members, `+ ${plural(members.length, "node")}`, lines, null), block };
+  return sized({ members, block, title: `+ ${plural(members.length, "node")}`, tag: "", lines, group: null });
 }
 
-function sized(members: GraphNode[], fullTitle: string, fullLines: string[], group: number | null): Box {
-  const [title, lines] = [truncate(fullTitle, 40), fullLines.map((line) => truncate(line, 48))];
+function sized(box: Omit<Box, "width" | "height">): Box {
+  const [title, lines] = [truncate(box.title, 40), box.lines.map((line) => truncate(line, 48))];
+  const tagWidth = box.tag ? (box.tag.length + 2) * METRICS.smallCharacter : 0;
   const widths = lines.map((line) => line.length * METRICS.smallCharacter);
-  const width = Math.ceil(Math.max(title.length * METRICS.titleCharacter, ...widths)) + 2 * METRICS.padding;
+  const width = Math.ceil(Math.max(title.length * METRICS.titleCharacter + tagWidth, ...widths));
   const height = METRICS.titleHeight + lines.length * METRICS.lineHeight + (lines.length > 0 ? 4 : 0);
-  return { members, title, lines, group, width, height };
+  return { ...box, title, lines, width: width + 2 * METRICS.padding, height };
 }

@@ -12,6 +12,7 @@ import { ExportMenu } from "./ExportMenu";
 import { StageSelect } from "./StageSelect";
 import { StageText } from "./StageText";
 import { TraceStrip } from "./TraceStrip";
+import { Warnings } from "./Warnings";
 
 const DiffView = lazy(() => import("../diff/DiffView").then((module) => module.DiffView));
 const GraphView = lazy(() => import("../graph/GraphView").then((module) => module.GraphView));
@@ -68,6 +69,7 @@ export function StagePane() {
         </span>
       </header>
       <Banner />
+      <Warnings />
       <section class="stage-body" aria-label="Rewritten IR" aria-busy={workspace.isCompiling.value}>
         <Body />
       </section>

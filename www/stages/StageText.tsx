@@ -2,8 +2,8 @@ import { useMemo } from "preact/hooks";
 import { CodeView } from "../code/CodeView";
 import { withoutTypeComments } from "../code/tokens";
 import { build, type listing as shownListing, view } from "../state/page";
-import { clearSelection, selection, selectNodes } from "../state/selection";
-import { linesHolding, notesByLine } from "./notes";
+import { clearSelection, selectedIn, selection, selectNodes } from "../state/selection";
+import { linesHolding, lineToShow, notesByLine } from "./notes";
 
 export function StageText({ listing }: { listing: NonNullable<typeof shownListing.value> }) {
   const { types, remarks, wrap } = view.value;
@@ -13,15 +13,16 @@ export function StageText({ listing }: { listing: NonNullable<typeof shownListin
   );
   const changed = useMemo(() => new Set(listing.changed), [listing]);
   const notes = useMemo(
-    () => notesByLine(listing, (remarks && build.peek()?.stages[listing.stage]?.remarks) || []),
+    () => notesByLine(listing, build.peek()?.stages[listing.stage]?.remarks ?? [], remarks),
     [listing, remarks],
   );
-  const { stage, line, stages } = selection.value ?? {};
+  const selected = selection.value?.stage === listing.stage ? selection.value.line : undefined;
+  const nodes = selectedIn(listing.stage);
   return (
     <CodeView
-      {...{ lines, wrap, changed, notes }}
-      selected={stage === listing.stage ? line : undefined}
-      lit={linesHolding(listing, new Set(stages?.[listing.stage]?.nodes))}
+      {...{ lines, wrap, changed, notes, selected }}
+      focus={selected ?? lineToShow(listing, nodes)}
+      lit={linesHolding(listing, nodes)}
       onSelect={(line) =>
         line === undefined
           ? clearSelection()

@@ -5,13 +5,20 @@ import { stageName } from "../state/stages";
 import { SOURCE } from "../state/view";
 import { truncate } from "../ui/format";
 import { IconButton } from "../ui/Icon";
+import type { Place } from "../worker/types";
+
+function describeSource(places: Place[]): string {
+  const names = new Set(places.flatMap(({ name }) => name ?? []));
+  const lines = [...new Set(places.map(({ line }) => line))].sort((a, b) => a - b);
+  if (names.size > 0) return [...names].join(", ");
+  return lines.length > 0 ? `Source, line ${lines.join(", ")}` : "Source";
+}
 
 /** The selection's life: one step for each stage in which it is something else than before. */
 export function TraceStrip() {
   const { stages = [], places = [] } = selection.value ?? {};
   if (!stages.some(({ nodes }) => nodes.length > 0)) return null;
   const here = stages[stage.value];
-  const lines = [...new Set(places.map(({ line }) => line))].sort((a, b) => a - b);
   const steps = stages
     .map((traced, index) => ({ ...traced, index, summary: build.value?.stages[index] }))
     .filter(
@@ -29,15 +36,17 @@ export function TraceStrip() {
               type="button"
               class="choice"
               aria-current={index === current?.index}
-              title={rules.length > 0 ? `Rule: ${rules.join(", ")}` : undefined}
+              title={[names.join(", "), ...rules.map((rule) => `Rule: ${rule}`)].join("\n")}
               onClick={() => changeView({ stage: summary?.index ?? SOURCE })}
             >
               <span class="choice-detail">
-                {index === 0 && lines.length > 0
-                  ? truncate(`Source, line ${lines.join(", ")}`, 40)
-                  : stageName(summary)}
+                {index === 0 ? truncate(describeSource(places), 40) : stageName(summary)}
               </span>{" "}
-              <code>{names.length > 0 ? truncate(names.join(", "), 64) : "nothing"}</code>
+              <code>
+                {names.length > 0
+                  ? truncate(names.join(", "), index === current?.index ? 64 : 24)
+                  : "nothing"}
+              </code>
             </button>
           </li>
         ))}
