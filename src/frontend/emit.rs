@@ -3,9 +3,9 @@
 use std::ops::{Deref, DerefMut};
 
 use crate::diagnostic::{Result, error};
-use crate::ir::{Dim, ExprId, TensorType, attrs};
+use crate::ir::{Dim, Expr, ExprId, IdMap, TensorType, attrs, post_order_where};
 use crate::rewrite::Builder;
-use crate::tensor::{DType, Tensor};
+use crate::tensor::{DType, Tensor, Value};
 
 pub fn tensor_type(dtype: DType, shape: &[i64]) -> TensorType {
     TensorType::new(dtype, shape.iter().copied().map(Dim::Known).collect::<Vec<_>>())
@@ -41,17 +41,40 @@ impl Emitter<'_> {
         Ok(self.tensor_type(x)?.dtype)
     }
 
-    /// The value of a short computation on constants of one element, which is what tracing makes of
-    /// `int(x.size(0) * 1.5)`.
-    pub fn evaluate(&self, x: ExprId, depth: usize) -> Option<Tensor> {
-        const DEEPEST: usize = 10;
-        if depth > DEEPEST || self.shape(x).ok()?.iter().any(|&size| size != 1) {
-            return None;
+    /// The value of a constant, or of a short computation on small ones, such as arithmetic on sizes.
+    pub fn evaluate(&self, x: ExprId) -> Option<Tensor> {
+        const MOST_NODES: usize = 256;
+        const MOST_ELEMENTS: i64 = 4096;
+        let mut nodes = 0;
+        let order = post_order_where(self, &[x], &mut |_| {
+            nodes += 1;
+            nodes <= MOST_NODES
+        });
+        let mut values = IdMap::<Value>::default();
+        for id in order {
+            let of =
+                |ids: &[ExprId]| ids.iter().map(|id| values.get(id).cloned()).collect::<Option<Vec<_>>>();
+            let value = match &self[id] {
+                Expr::Constant(constant) => constant.value.clone().into(),
+                Expr::Tuple(fields) => Value::Tuple(of(fields)?.into()),
+                Expr::Field { tuple, index } => match values.get(tuple)? {
+                    Value::Tuple(fields) => fields.get(*index)?.clone(),
+                    Value::Tensor(_) => return None,
+                },
+                _ => {
+                    let call = self.op_call(id)?;
+                    let is_large = |&id: &ExprId| {
+                        self.shape(id).is_ok_and(|shape| shape.iter().product::<i64>() > MOST_ELEMENTS)
+                    };
+                    if is_large(&id) || call.args.iter().any(is_large) {
+                        return None;
+                    }
+                    call.op.evaluate(&of(&call.args)?, &call.attrs).ok()?.value
+                }
+            };
+            values.insert(id, value);
         }
-        let Some(call) = self.op_call(x) else { return self.as_constant(x).cloned() };
-        let args: Option<Vec<_>> =
-            call.args.iter().map(|&arg| Some(self.evaluate(arg, depth + 1)?.into())).collect();
-        call.op.evaluate(&args?, &call.attrs).ok()?.value.tensor().ok().cloned()
+        values.get(&x)?.tensor().ok().cloned()
     }
 
     /// A scalar of the dtype of `x`.

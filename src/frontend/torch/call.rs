@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use super::declared::{Declared, dtype_of_code};
 use super::graph::Node;
-use super::importer::{Importer, unknown_shape};
-use super::memory::{Step, TensorId};
-use super::value::{List, Quantization, Value};
+use super::memory::{Quantization, Step, TensorId};
+use super::state::{State, unknown_shape};
+use super::value::{List, Value};
 use crate::diagnostic::{Diagnostic, Result, bail, ensure, error};
 use crate::frontend::emit::{Emitter, tensor_type};
 use crate::ir::ExprId;
@@ -23,8 +23,11 @@ pub enum Converter {
     Value(fn(&mut Call) -> Result<Value>),
 }
 
+/// Names, with spaces between them, and their converter.
+pub type Table = &'static [(&'static str, Converter)];
+
 pub struct Call<'c, 'a> {
-    pub importer: &'c mut Importer<'a>,
+    pub state: &'c mut State<'a>,
     /// Without its namespace, and without the `_` of an in-place form.
     pub name: &'static str,
     pub node: &'c Node<'a>,
@@ -36,25 +39,25 @@ impl<'a> Deref for Call<'_, 'a> {
     type Target = Emitter<'a>;
 
     fn deref(&self) -> &Emitter<'a> {
-        &self.importer.b
+        &self.state.b
     }
 }
 
 impl DerefMut for Call<'_, '_> {
     fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.importer.b
+        &mut self.state.b
     }
 }
 
 impl<'c, 'a> Call<'c, 'a> {
     pub fn run(
-        importer: &'c mut Importer<'a>,
+        state: &'c mut State<'a>,
         name: &'static str,
         converter: Converter,
         node: &'c Node<'a>,
         args: Rc<[Value]>,
     ) -> Result<Value> {
-        let mut call = Call { importer, name, node, args, last_is_read: false };
+        let mut call = Call { state, name, node, args, last_is_read: false };
         let value = match converter {
             Converter::Tensor(convert) => convert(&mut call)?.into(),
             Converter::Value(convert) => convert(&mut call)?,
@@ -104,7 +107,16 @@ impl<'c, 'a> Call<'c, 'a> {
             self.quantization_of(value).is_none(),
             "it does not take a quantized tensor here; dequantize it first"
         );
-        self.importer.expr(value)
+        self.integers(value)
+    }
+
+    /// A tensor, or the integers of one that has a single scale.
+    pub fn integers(&mut self, value: &Value) -> Result<ExprId> {
+        ensure!(
+            !matches!(value, Value::PerChannel(_)),
+            "it does not take a tensor that is quantized per channel; dequantize it first"
+        );
+        self.state.expr(value)
     }
 
     pub fn tensor(&mut self, index: usize) -> Result<ExprId> {
@@ -130,9 +142,14 @@ impl<'c, 'a> Call<'c, 'a> {
 
     /// A parameter, or a stand-in of this shape and of the dtype of `like` if it is missing.
     pub fn weight(&mut self, index: usize, like: ExprId, shape: &[i64]) -> Result<ExprId> {
-        let Value::Missing(path) = self.arg(index) else { return self.tensor(index) };
+        let value = self.arg(index);
+        self.weight_of(&value, like, shape)
+    }
+
+    pub fn weight_of(&mut self, value: &Value, like: ExprId, shape: &[i64]) -> Result<ExprId> {
+        let Value::Missing(path) = value else { return self.expr(value) };
         let ty = tensor_type(self.dtype(like)?, shape);
-        let value = self.importer.parameter(&path, Some(ty))?;
+        let value = self.state.parameter(path, Some(ty))?;
         self.expr(&value)
     }
 
@@ -143,12 +160,12 @@ impl<'c, 'a> Call<'c, 'a> {
     /// A tensor that may be quantized.
     pub fn stored(&mut self, index: usize) -> Result<(ExprId, Option<Quantization>)> {
         let value = self.arg(index);
-        Ok((self.importer.expr(&value)?, self.quantization_of(&value)))
+        Ok((self.integers(&value)?, self.quantization_of(&value)))
     }
 
     pub fn quantization_of(&self, value: &Value) -> Option<Quantization> {
         match *value {
-            Value::Tensor(id) => self.importer.memory.quantization(id),
+            Value::Tensor(id) => self.state.memory.quantization(id),
             Value::Fresh(_, quantization) => quantization,
             _ => None,
         }
@@ -159,25 +176,30 @@ impl<'c, 'a> Call<'c, 'a> {
         match self.arg(index) {
             Value::Tensor(id) => Ok(id),
             value => {
-                let x = self.importer.expr(&value)?;
-                self.importer.memory.allocate(&self.importer.b, x, None)
+                let x = self.integers(&value)?;
+                self.state.memory.allocate(&self.state.b, x, None)
             }
         }
     }
 
     pub fn view(&mut self, of: TensorId, step: Step) -> Result<TensorId> {
-        self.importer.memory.view(&mut self.importer.b, of, step)
+        self.state.memory.view(&mut self.state.b, of, step)
+    }
+
+    pub fn flatten(&mut self, x: ExprId) -> Result<ExprId> {
+        let count = self.shape(x)?.iter().product();
+        self.reshape(x, &[count])
     }
 
     pub fn sizes(&self, id: TensorId) -> Result<Vec<i64>> {
-        self.shape(self.importer.memory.sample(id))
+        self.shape(self.state.memory.sample(id))
     }
 
     /// A Python number, or the one element of a tensor that does not depend on the input.
     pub fn number(&mut self, value: &Value) -> Option<Value> {
         let Value::Tensor(_) = value else { return value.is_scalar().then(|| value.clone()) };
-        let x = self.importer.expr(value).ok()?;
-        let tensor = self.evaluate(x, 0)?;
+        let x = self.state.expr(value).ok()?;
+        let tensor = self.evaluate(x).filter(|tensor| tensor.len() == 1)?;
         Some(if tensor.dtype().is_float() {
             Value::Float(tensor.float(0))
         } else {
@@ -267,7 +289,20 @@ impl<'c, 'a> Call<'c, 'a> {
         self.name.chars().find_map(|c| c.to_digit(10)).unwrap_or(2) as usize
     }
 
+    pub fn warn_of_dropout(&mut self) {
+        self.warn_once(
+            "dropout was traced in training mode, and is left out; call model.eval() before tracing",
+        );
+    }
+
+    /// For what is true of every layer of a model if it is of one.
+    pub fn warn_once(&mut self, message: &str) {
+        if self.state.warnings.iter().all(|warning| warning.message != message) {
+            self.warn(message.into());
+        }
+    }
+
     pub fn warn(&mut self, message: String) {
-        self.importer.warnings.push(Diagnostic::warning(message));
+        self.state.warnings.push(Diagnostic::warning(message));
     }
 }

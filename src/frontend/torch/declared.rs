@@ -33,12 +33,27 @@ pub fn dtype_of_code(code: i64) -> Result<DType> {
     }
 }
 
+pub fn code_of_dtype(dtype: DType) -> Result<i64> {
+    match SCALAR_TYPES.iter().position(|&(_, known)| known == Some(dtype)) {
+        Some(code) => Ok(code as i64),
+        None => bail!("the dtype {dtype} is not supported"),
+    }
+}
+
+/// The dtype of a name such as `Float`.
+pub fn dtype_named(name: &str) -> Result<Option<DType>> {
+    let code = SCALAR_TYPES.iter().position(|(known, _)| *known == name);
+    code.map(|code| dtype_of_code(code as i64)).transpose()
+}
+
 #[derive(Clone, Default)]
 pub struct Declared<'a> {
     pub text: &'a str,
     pub dtype: Option<DType>,
     /// `None` for `Tensor` and `Float(*, *)`.
     pub shape: Option<Vec<i64>>,
+    /// The same, with `None` for each `*`.
+    pub sizes: Option<Vec<Option<i64>>>,
     pub strides: Option<Vec<i64>>,
 }
 
@@ -49,16 +64,27 @@ impl<'a> Declared<'a> {
         let Some((name, rest)) = text.strip_suffix(')').and_then(|text| text.split_once('(')) else {
             return Ok(other);
         };
-        let Some(code) = SCALAR_TYPES.iter().position(|(known, _)| *known == name) else { return Ok(other) };
+        let Some(dtype) = dtype_named(name)? else { return Ok(other) };
         let items = rest.split(',').map(str::trim).take_while(|item| !item.is_empty() && !item.contains('='));
         let number = |text: &str| text.trim().trim_end_matches('!').parse::<u32>().ok().map(i64::from);
-        let shape: Option<Vec<_>> = items.clone().map(|item| number(item.split(':').next()?)).collect();
+        let sizes: Vec<_> = items.clone().map(|item| number(item.split(':').next()?)).collect();
+        let shape = sizes.iter().copied().collect();
         let strides: Option<Vec<_>> =
             match rest.split_once("strides=[").and_then(|(_, rest)| rest.split_once(']')) {
                 Some((list, _)) => list.split(',').map(number).collect(),
                 None => items.map(|item| number(item.split_once(':')?.1)).collect(),
             };
-        Ok(Declared { text, dtype: Some(dtype_of_code(code as i64)?), shape, strides })
+        Ok(Declared { text, dtype: Some(dtype), shape, sizes: Some(sizes), strides })
+    }
+
+    /// The fields of a tuple, `(Float(2), Tensor)`.
+    pub fn fields(&self) -> Option<Result<Vec<Declared<'a>>>> {
+        let mut depth = 0;
+        let fields = self.text.strip_prefix('(')?.strip_suffix(')')?.split(|c| {
+            depth += i32::from(c == '(') - i32::from(c == ')');
+            c == ',' && depth == 0
+        });
+        Some(fields.map(|field| Declared::read(field.trim())).collect())
     }
 
     pub fn tensor_type(&self) -> Option<TensorType> {

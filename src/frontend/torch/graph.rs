@@ -56,6 +56,13 @@ fn starts_effect(text: &str) -> bool {
     text.strip_prefix("= ").is_some_and(|op| op[name_len(op)..].starts_with("::"))
 }
 
+/// `block0(%i : int):`, which starts the body of a `prim::Loop` or a branch of a `prim::If`.
+fn starts_block(text: &str) -> bool {
+    let Some(rest) = text.strip_prefix("block") else { return false };
+    let digits = prefix_len(rest, |c| c.is_ascii_digit());
+    digits > 0 && rest[digits..].starts_with('(')
+}
+
 fn starts_return(text: &str) -> bool {
     let results = text.strip_prefix("return").and_then(|rest| rest.trim_start().strip_prefix('('));
     results.is_some_and(|results| results.trim_start().starts_with(['%', ')']))
@@ -125,8 +132,20 @@ impl<'a> Reader<'a> {
                 let cause = error!("the graph is cut off: it has no `return`");
                 return Err(cause.at(self.paste.span(self.at.min(self.text.trim_end().len())..self.at)));
             }
-            self.at += prefix_len(rest, |c| !c.is_whitespace());
+            if starts_block(rest) {
+                // Its nodes are read as the graph's own, so that one error can list all that is unsupported.
+                self.at += prefix_len(rest, |c| c != '(');
+                self.skip_brackets()?;
+            } else {
+                self.at += prefix_len(rest, |c| !c.is_whitespace());
+            }
         }
+    }
+
+    fn skip_brackets(&mut self) -> Result<()> {
+        self.expect("(")?;
+        self.balanced(|_| false)?;
+        self.expect(")")
     }
 
     fn node(&mut self) -> Result<Node<'a>> {
@@ -142,6 +161,10 @@ impl<'a> Reader<'a> {
         if self.eat("[") {
             attribute = self.balanced(|_| false)?.split_once('=').map_or("", |(_, value)| value.trim());
             self.expect("]")?;
+        }
+        // `^Function(1, True)(%x)` calls Python, with its other arguments first.
+        if op.starts_with('^') {
+            self.skip_brackets()?;
         }
         let args = self.names()?;
         Ok(Node { outputs, op, attribute, args, range: start..self.at })

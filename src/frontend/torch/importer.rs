@@ -1,131 +1,92 @@
 //! Walks the graph's nodes in order, and keeps what each name stands for.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use super::call::Call;
 use super::declared::Declared;
-use super::graph::{Graph, Node, Output};
-use super::memory::{Memory, TensorId};
+use super::graph::{Graph, Node};
+use super::inputs::{Input, Inputs};
+use super::memory::TensorId;
 use super::ops;
+use super::state::State;
 use super::value::Value;
-use crate::diagnostic::{Diagnostic, Result, bail, ensure, error};
-use crate::frontend::emit::Emitter;
-use crate::ir::{ExprId, Function, TensorType};
+use crate::diagnostic::{Diagnostic, Result, Span, bail, error};
+use crate::ir::{ExprId, Function};
 use crate::limits::TYPE_PARTS;
-use crate::tensor::{Tensor, shape_text};
+use crate::rewrite::list_in_words;
+use crate::tensor::shape_text;
 use crate::text::Paste;
 
 pub struct Importer<'a> {
-    pub b: Emitter<'a>,
-    pub memory: Memory,
-    params: &'a BTreeMap<String, Tensor>,
-    /// The paths in `params` that the graph has read.
-    pub used: BTreeSet<String>,
-    /// The parameters read so far, by path: a write to one shows in its later reads.
-    loaded: FxHashMap<String, TensorId>,
+    pub state: State<'a>,
     values: FxHashMap<&'a str, Value>,
-    pub missing: Vec<ExprId>,
-    /// Those of the current node have no place yet.
-    pub warnings: Vec<Diagnostic>,
 }
 
 impl<'a> Importer<'a> {
-    pub fn new(b: Emitter<'a>, params: &'a BTreeMap<String, Tensor>) -> Importer<'a> {
-        let (loaded, values) = Default::default();
-        Importer {
-            b,
-            memory: Memory::default(),
-            params,
-            used: BTreeSet::new(),
-            loaded,
-            values,
-            missing: Vec::new(),
-            warnings: Vec::new(),
-        }
+    pub fn new(state: State<'a>) -> Importer<'a> {
+        Importer { state, values: FxHashMap::default() }
     }
 
-    pub fn function(&mut self, graph: &Graph<'a>, paste: &Paste) -> Result<ExprId> {
-        let mut params = Vec::new();
-        for input in &graph.inputs {
-            let span = paste.span(input.range.clone());
-            self.b.place(span);
-            params.extend(self.input(input).map_err(|cause| cause.at(span))?);
+    pub fn function(
+        &mut self,
+        graph: &Graph<'a>,
+        paste: &Paste,
+        shapes: &BTreeMap<String, Vec<i64>>,
+    ) -> Result<ExprId> {
+        let whole = paste.span(graph.range.clone());
+        let (mut inputs, mut params) = (Inputs::new(graph, shapes, &mut self.state), Vec::new());
+        for (position, input) in graph.inputs.iter().enumerate() {
+            let value = self.at(paste.span(input.range.clone()), |this| {
+                let input = inputs.read(&mut this.state, position)?;
+                this.bind(input, &mut params)
+            });
+            // A misspelt `--shape` is the likely cause of a missing one.
+            let value =
+                value.or_else(|cause| inputs.check_names().map_err(|wrong| wrong.at(whole)).and(Err(cause)));
+            self.values.insert(input.name, value?);
         }
+        inputs.check_names().map_err(|cause| cause.at(whole))?;
+        let mut first_rounded = None;
         for node in &graph.nodes {
-            let (span, earlier) = (paste.span(node.range.clone()), self.warnings.len());
-            self.b.place(span);
-            self.node(node).map_err(|cause| cause.about(node.op).at(span))?;
-            self.warnings[earlier..].iter_mut().for_each(|warning| warning.span = Some(span));
+            let span = paste.span(node.range.clone());
+            self.at(span, |this| this.node(node).map_err(|cause| cause.about(node.op)))?;
+            first_rounded = first_rounded.or(self.state.rounded.first().map(|_| span));
         }
-        let span = paste.span(graph.return_range.clone());
-        self.b.place(span);
-        let body = self.results(&graph.results).map_err(|cause| cause.at(span))?;
-        self.b.place(paste.span(graph.range.clone()));
-        Ok(self.b.function(Function::new(params, body)))
+        if let Some(span) = first_rounded {
+            self.state.warnings.push(rounding_warning(&self.state.rounded).at(span));
+        }
+        let body = self.at(paste.span(graph.return_range.clone()), |this| this.results(&graph.results))?;
+        self.state.b.place(whole);
+        Ok(self.state.b.function(Function::new(params, body)))
     }
 
-    /// The variable for an input, unless it is the module or a parameter.
-    fn input(&mut self, input: &Output<'a>) -> Result<Option<ExprId>> {
-        let Output { name, ty, .. } = input;
-        if ty.is_tensor() && self.given(name).is_some() {
-            let value = self.parameter(name, None)?;
-            self.values.insert(name, value);
-            return Ok(None);
-        }
-        if self.values.is_empty() && (name.starts_with("self") || ty.text.contains("__torch__")) {
-            self.values.insert(name, Value::Object("".into()));
-            return Ok(None);
-        }
-        ensure!(
-            !ty.is_quantized(),
-            "the input %{name} is quantized, and the graph does not say with what scale; trace from the float input"
-        );
-        let Some(tensor_type) = ty.tensor_type() else {
-            bail!(
-                "the input %{name} is `{}`, but needs a dtype and sizes, as in `Float(1, 3)`; write them there, or use torch.jit.trace",
-                ty.text
-            )
-        };
-        let var = self.b.var(name, Some(tensor_type.into()));
-        let value = self.settle(var.into(), ty)?;
-        self.values.insert(name, value);
-        Ok(Some(var))
+    /// Places at `span` the nodes, the warnings and the error of `work`.
+    fn at<T>(&mut self, span: Span, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let earlier = self.state.warnings.len();
+        self.state.b.place(span);
+        let result = work(self).map_err(|cause| cause.at(span));
+        self.state.warnings[earlier..].iter_mut().for_each(|warning| warning.span = Some(span));
+        result
     }
 
-    /// The data that the user gave for `path`.
-    pub fn given(&mut self, path: &str) -> Option<&'a Tensor> {
-        let tensor = self.params.get(path)?;
-        self.used.insert(path.into());
-        Some(tensor)
-    }
-
-    /// The parameter at `path`: its data if given, else a stand-in if its type is known.
-    pub fn parameter(&mut self, path: &str, ty: Option<TensorType>) -> Result<Value> {
-        if let Some(&id) = self.loaded.get(path) {
-            return Ok(Value::Tensor(id));
+    /// The value of an input. Its variables join `params`.
+    fn bind(&mut self, input: Input, params: &mut Vec<ExprId>) -> Result<Value> {
+        match input {
+            Input::Known(value) => Ok(value),
+            Input::Tensor(var, declared) => {
+                params.push(var);
+                self.settle(var.into(), &declared)
+            }
+            Input::Tuple(fields) => fields.into_iter().map(|field| self.bind(field, params)).collect(),
         }
-        let value = match (self.given(path), ty) {
-            (Some(tensor), _) => self.b.constant(tensor.clone()),
-            (None, Some(ty)) => self.stand_in(path, ty),
-            (None, None) => return Ok(Value::Missing(path.into())),
-        };
-        let id = self.memory.allocate(&self.b, value, None)?;
-        self.loaded.insert(path.into(), id);
-        Ok(Value::Tensor(id))
-    }
-
-    fn stand_in(&mut self, path: &str, ty: TensorType) -> ExprId {
-        let var = self.b.var(path, Some(ty.into()));
-        self.missing.push(var);
-        var
     }
 
     fn value(&mut self, name: &str) -> Result<Value> {
         match self.values.get(name).cloned() {
-            Some(Value::Missing(path)) => self.parameter(&path, None),
+            Some(Value::Missing(path)) => self.state.parameter(&path, None),
             value => value.ok_or_else(|| error!("%{name} is not defined before this line")),
         }
     }
@@ -133,7 +94,7 @@ impl<'a> Importer<'a> {
     fn node(&mut self, node: &Node<'a>) -> Result<()> {
         let args = node.args.iter().map(|name| self.value(name)).collect::<Result<Rc<[_]>>>()?;
         let (name, converter, is_in_place) = ops::find(node.op).ok_or_else(|| error!("not supported"))?;
-        let mut value = Call::run(self, name, converter, node, args.clone())?;
+        let mut value = Call::run(&mut self.state, name, converter, node, args.clone())?;
         if is_in_place && let Some(&Value::Tensor(target)) = args.first() {
             value = self.store(target, value, node.args[0])?;
         }
@@ -154,16 +115,16 @@ impl<'a> Importer<'a> {
     fn store(&mut self, target: TensorId, value: Value, target_name: &'a str) -> Result<Value> {
         let value = match value {
             // `squeeze_`, `t_` and the like change how the name sees its memory.
-            Value::Tensor(view) if self.memory.share_memory(view, target) => {
+            Value::Tensor(view) if self.state.memory.share_memory(view, target) => {
                 self.values.insert(target_name, value.clone());
                 return Ok(value);
             }
-            Value::Fresh(_, quantization) if quantization != self.memory.quantization(target) => {
+            Value::Fresh(_, quantization) if quantization != self.state.memory.quantization(target) => {
                 bail!("it would change the scale of a quantized tensor in place")
             }
-            value => self.expr(&value)?,
+            value => self.state.expr(&value)?,
         };
-        self.memory.write(&mut self.b, target, value)?;
+        self.state.memory.write(&mut self.state.b, target, value)?;
         Ok(Value::Tensor(target))
     }
 
@@ -171,18 +132,18 @@ impl<'a> Importer<'a> {
     fn settle(&mut self, value: Value, declared: &Declared) -> Result<Value> {
         let id = match value {
             Value::Fresh(fresh, quantization) => {
-                let fresh = declared.dtype.map_or(Ok(fresh), |dtype| self.b.convert(fresh, dtype))?;
-                self.memory.allocate(&self.b, fresh, quantization)?
+                let fresh = declared.dtype.map_or(Ok(fresh), |dtype| self.state.b.convert(fresh, dtype))?;
+                self.state.memory.allocate(&self.state.b, fresh, quantization)?
             }
             Value::Tensor(id) => id,
             other => return Ok(other),
         };
-        let shape = self.b.shape(self.memory.sample(id))?;
+        let shape = self.state.b.shape(self.state.memory.sample(id))?;
         match (&declared.shape, &declared.strides) {
             (Some(printed), _) if *printed != shape && !printed.is_empty() => {
                 self.warn_of_shape(&shape, printed)
             }
-            (_, Some(strides)) => self.memory.set_strides(id, strides),
+            (_, Some(strides)) => self.state.memory.set_strides(id, strides),
             _ => {}
         }
         Ok(Value::Tensor(id))
@@ -191,24 +152,11 @@ impl<'a> Importer<'a> {
     /// Only the first difference is news: the others follow from it.
     fn warn_of_shape(&mut self, found: &[i64], printed: &[i64]) {
         const START: &str = "this line gives the shape";
-        if !self.warnings.iter().any(|warning| warning.message.starts_with(START)) {
+        if !self.state.warnings.iter().any(|warning| warning.message.starts_with(START)) {
             let (found, printed) = (shape_text(found), shape_text(printed));
-            self.warnings.push(Diagnostic::warning(format!("{START} {found}, but the graph says {printed}")));
-        }
-    }
-
-    /// The Relay for a tensor or a number as it is now. A quantized tensor gives its integers.
-    pub fn expr(&mut self, value: &Value) -> Result<ExprId> {
-        use crate::tensor::DType::{Bool, Float64, Int64};
-        match *value {
-            Value::Tensor(id) => self.memory.read(&mut self.b, id),
-            Value::Fresh(id, _) => Ok(id),
-            Value::Bool(value) => self.b.int_scalar(Bool, value.into()),
-            Value::Int(value) => self.b.int_scalar(Int64, value),
-            Value::Float(value) => self.b.scalar(Float64, value),
-            Value::Missing(ref path) => Err(unknown_shape(path)),
-            Value::Unavailable(what) => bail!("{what} are not supported"),
-            _ => bail!("expected a tensor, found {}", value.describe()),
+            self.state
+                .warnings
+                .push(Diagnostic::warning(format!("{START} {found}, but the graph says {printed}")));
         }
     }
 
@@ -228,16 +176,19 @@ impl<'a> Importer<'a> {
             Value::List(items) => {
                 let fields =
                     items.iter().map(|item| self.result(item, budget)).collect::<Result<Vec<_>>>()?;
-                Ok(self.b.tuple(&fields))
+                Ok(self.state.b.tuple(&fields))
             }
-            Value::None => Ok(self.b.tuple(&[])),
-            _ => self.expr(value),
+            Value::None => Ok(self.state.b.tuple(&[])),
+            _ => self.state.expr(value),
         }
     }
 }
 
-pub fn unknown_shape(path: &str) -> Diagnostic {
-    error!(
-        "the parameter `{path}` is missing, and the graph does not tell its shape; load the model's parameters"
-    )
+fn rounding_warning(constants: &[&str]) -> Diagnostic {
+    let names: Vec<_> = constants.iter().map(|name| format!("%{name}")).collect();
+    Diagnostic::warning(format!(
+        "PyTorch prints {} with few digits, so the results may not be exact; a parameter with a constant's name, such as `{}`, replaces it",
+        list_in_words(&names),
+        constants[0]
+    ))
 }

@@ -4,13 +4,18 @@
 //! undoing each step, and gives the root a new version. A read of a view that is older than its root takes the
 //! steps down again.
 
-use super::value::Quantization;
 use crate::diagnostic::{Result, bail};
 use crate::frontend::emit::Emitter;
 use crate::ir::ExprId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TensorId(usize);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Quantization {
+    pub scale: f64,
+    pub zero_point: i64,
+}
 
 #[derive(Clone)]
 pub enum Step {

@@ -4,14 +4,16 @@ mod call;
 mod declared;
 mod graph;
 mod importer;
+mod inputs;
 mod memory;
 mod ops;
+mod state;
 mod value;
 
 use std::collections::BTreeMap;
 
-use super::Setup;
 use super::format::{Import, Imported, TextFormat};
+use super::setup::Setup;
 use crate::diagnostic::{Diagnostic, Result, Span, error};
 use crate::document::Document;
 use crate::frontend::emit::Emitter;
@@ -20,6 +22,7 @@ use crate::rewrite::{Builder, list_in_words};
 use crate::text::{self, Paste};
 use graph::Graph;
 use importer::Importer;
+use state::State;
 
 pub const FORMAT: TextFormat = TextFormat { recognises: is_torchscript, import };
 
@@ -43,14 +46,15 @@ fn import(arena: &mut Arena, document: &Document, setup: &Setup) -> Import {
     let graph = graph::read(&paste, graph::find_start(paste.text()).ok_or_else(no_graph)?)?;
     check_support(&graph, &paste, document)?;
 
-    let mut importer = Importer::new(Emitter(Builder::new(arena, Types::default(), "TorchScript")), params);
-    let main = importer.function(&graph, &paste)?;
+    let b = Emitter(Builder::new(arena, Types::default(), "TorchScript"));
+    let mut importer = Importer::new(State::new(b, params));
+    let main = importer.function(&graph, &paste, &setup.shapes)?;
+    let State { missing, used, mut warnings, .. } = importer.state;
     let mut diagnostics = paste.notes(graph.range.clone());
     let header = paste.span(graph.range.start..graph.range.start + "graph".len());
     diagnostics.push(Diagnostic::note("imported a TorchScript graph").at(header));
-    diagnostics.append(&mut importer.warnings);
+    diagnostics.append(&mut warnings);
     let module = Module { functions: [("main".into(), main)].into(), type_defs: Vec::new() };
-    let Importer { missing, used, .. } = importer;
     let given = params.clone().into_iter().filter(|(path, _)| used.contains(path));
     Ok(Imported {
         module,

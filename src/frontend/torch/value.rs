@@ -3,14 +3,8 @@
 use std::ops::Deref;
 use std::rc::Rc;
 
-use super::memory::TensorId;
+use super::memory::{Quantization, TensorId};
 use crate::ir::ExprId;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Quantization {
-    pub scale: f64,
-    pub zero_point: i64,
-}
 
 #[derive(Clone, Debug)]
 pub enum Value {
@@ -27,12 +21,22 @@ pub enum Value {
     Tensor(TensorId),
     /// A result that is about to get memory of its own.
     Fresh(ExprId, Option<Quantization>),
+    PerChannel(PerChannel),
     /// A module or packed parameters, by its dotted path.
     Object(Rc<str>),
     /// A parameter without data, whose shape its first use has to tell.
     Missing(Rc<str>),
     /// An output that is not computed; the text says what it is.
     Unavailable(&'static str),
+}
+
+/// A quantized tensor with a scale and a zero point for each place along `axis`.
+#[derive(Clone, Copy, Debug)]
+pub struct PerChannel {
+    pub integers: ExprId,
+    pub scales: ExprId,
+    pub zero_points: ExprId,
+    pub axis: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -72,7 +76,7 @@ impl Value {
             Value::Float(_) => "a float",
             Value::Str(_) => "a string",
             Value::List(_) => "a list",
-            Value::Tensor(_) | Value::Fresh(..) | Value::Missing(_) => "a tensor",
+            Value::Tensor(_) | Value::Fresh(..) | Value::PerChannel(_) | Value::Missing(_) => "a tensor",
             Value::Object(_) => "a module",
             Value::Unavailable(what) => what,
         }

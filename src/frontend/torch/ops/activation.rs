@@ -1,12 +1,10 @@
 //! Elementwise operators of one operand.
 
-use std::f64::consts::LN_2;
-
 use super::binary::common_dtype;
-use super::{Table, quantized};
+use super::{precise, qnn};
 use crate::diagnostic::Result;
 use crate::frontend::decompose::activation::{self, SELU_ALPHA, SELU_SCALE};
-use crate::frontend::torch::call::{Call, Converter};
+use crate::frontend::torch::call::{Call, Converter, Table};
 use crate::frontend::torch::value::Value;
 use crate::ir::{ExprId, attrs};
 use crate::tensor::DType;
@@ -21,6 +19,7 @@ pub const OPS: Table = &[
         "abs neg negative sign sgn square floor ceil trunc bitwise_not __invert__ logical_not",
         Converter::Tensor(exact),
     ),
+    ("nan_to_num", Converter::Tensor(nan_to_num)),
     ("round", Converter::Tensor(round)),
     ("relu relu6 hardtanh clamp clip clamp_min clamp_max", Converter::Value(clamp)),
     ("sigmoid tanh hardsigmoid", Converter::Value(bounded)),
@@ -29,7 +28,8 @@ pub const OPS: Table = &[
     ("elu celu selu softplus threshold hardshrink softshrink", Converter::Tensor(piecewise)),
     ("prelu", Converter::Tensor(prelu)),
     ("glu", Converter::Tensor(glu)),
-    ("softmax log_softmax _softmax _log_softmax", Converter::Tensor(softmax)),
+    ("softmax _softmax", Converter::Tensor(|c| softmax(c, "nn.softmax"))),
+    ("log_softmax _log_softmax", Converter::Tensor(|c| softmax(c, "nn.log_softmax"))),
 ];
 
 fn real(c: &mut Call) -> Result<ExprId> {
@@ -41,16 +41,31 @@ fn derived(c: &mut Call) -> Result<ExprId> {
     let x = c.float_tensor(0)?;
     match c.name {
         "reciprocal" => c.before("divide", 1.0, x),
-        "log1p" => c.with("add", x, 1.0).and_then(|sum| c.unary("log", sum)),
-        "expm1" => exp_minus_one(c, x),
-        "exp2" => c.with("multiply", x, LN_2).and_then(|power| c.unary("exp", power)),
-        "erfc" => c.unary("erf", x).and_then(|erf| c.before("subtract", 1.0, erf)),
+        "log1p" => precise::log1p(c, x),
+        "expm1" => precise::expm1(c, x),
+        "exp2" => c.before("power", 2.0, x),
+        "erfc" => precise::erfc(c, x),
         _ => c.unary("trunc", x).and_then(|whole| c.binary("subtract", x, whole)),
     }
 }
 
-fn exp_minus_one(c: &mut Call, x: ExprId) -> Result<ExprId> {
-    c.unary("exp", x).and_then(|power| c.with("subtract", power, 1.0))
+/// An infinity becomes the dtype's largest or least number, unless another is given.
+fn nan_to_num(c: &mut Call) -> Result<ExprId> {
+    let mut x = c.tensor(0)?;
+    let dtype = c.dtype(x)?;
+    if !dtype.is_float() {
+        return Ok(x);
+    }
+    let (least, most) = dtype.finite_range();
+    let cases = [
+        (c.unary("isnan", x)?, c.float_or(1, 0.0)?),
+        (c.with("equal", x, f64::INFINITY)?, c.float_or(2, most)?),
+        (c.with("equal", x, f64::NEG_INFINITY)?, c.float_or(3, least)?),
+    ];
+    for (is_met, value) in cases {
+        x = c.like(x, value).and_then(|value| c.op("where", &[is_met, value, x]))?;
+    }
+    Ok(x)
 }
 
 /// These keep an integer dtype.
@@ -91,7 +106,7 @@ pub fn clamp(c: &mut Call) -> Result<Value> {
     c.args = [c.arg(0)].iter().chain(bounds).cloned().collect();
     if let (x, Some(quantization)) = c.stored(0)? {
         let (least, most) = (c.float_or(1, f64::NEG_INFINITY)?, c.float_or(2, f64::INFINITY)?);
-        return quantized::clamp(c, x, quantization, least, most);
+        return qnn::clamp(c, x, quantization, least, most);
     }
     let given: Vec<_> = (0..3).filter(|&index| c.has(index)).collect();
     let dtype = common_dtype(c, &given)?;
@@ -115,7 +130,7 @@ fn bounded(c: &mut Call) -> Result<Value> {
         op => c.unary(op, x),
     };
     match c.stored(0)? {
-        (x, Some(quantization)) => quantized::bounded(c, x, quantization, apply),
+        (x, Some(quantization)) => qnn::bounded(c, x, quantization, apply),
         (x, None) => c.floating(x).and_then(|x| apply(c, x)).map(Value::from),
     }
 }
@@ -123,7 +138,7 @@ fn bounded(c: &mut Call) -> Result<Value> {
 fn leaky_relu(c: &mut Call) -> Result<Value> {
     let alpha = c.float_or(1, 0.01)?;
     match c.stored(0)? {
-        (x, Some(quantization)) => quantized::leaky_relu(c, x, quantization, quantization, alpha),
+        (x, Some(quantization)) => qnn::leaky_relu(c, x, quantization, quantization, alpha),
         (x, None) => c.call("nn.leaky_relu", &[x], attrs![alpha = alpha]).map(Value::from),
     }
 }
@@ -134,12 +149,12 @@ fn gated(c: &mut Call) -> Result<ExprId> {
     let is_approximate = c.text(1).as_deref() == Some("tanh");
     let gate = match c.name {
         "silu" => c.unary("sigmoid", x)?,
-        "mish" => softplus(c, x, 1.0, 20.0).and_then(|soft| c.unary("tanh", soft))?,
+        "mish" => precise::softplus(c, x).and_then(|soft| c.unary("tanh", soft))?,
         "hardswish" => return activation::hard_swish(c, x),
         "gelu" if is_approximate => return activation::gelu_tanh(c, x),
         "gelu" => return activation::gelu(c, x),
         "softsign" => return activation::softsign(c, x),
-        _ => return softplus(c, x, -1.0, 20.0),
+        _ => return precise::log_sigmoid(c, x),
     };
     c.binary("multiply", x, gate)
 }
@@ -171,15 +186,14 @@ fn piecewise(c: &mut Call) -> Result<ExprId> {
 }
 
 pub fn elu(c: &mut Call, x: ExprId, alpha: f64, scale: f64, input_scale: f64) -> Result<ExprId> {
-    let curve = c.with("multiply", x, input_scale).and_then(|scaled| exp_minus_one(c, scaled))?;
+    let curve = c.with("multiply", x, input_scale).and_then(|scaled| precise::expm1(c, scaled))?;
     let args = [c.with("greater", x, 0.0)?, x, c.with("multiply", curve, alpha)?];
     c.op("where", &args).and_then(|result| c.with("multiply", result, scale))
 }
 
 fn softplus(c: &mut Call, x: ExprId, beta: f64, threshold: f64) -> Result<ExprId> {
     let scaled = c.with("multiply", x, beta)?;
-    let sum = c.unary("exp", scaled).and_then(|power| c.with("add", power, 1.0))?;
-    let soft = c.unary("log", sum).and_then(|log| c.with("divide", log, beta))?;
+    let soft = precise::softplus(c, scaled).and_then(|log| c.with("divide", log, beta))?;
     let is_linear = c.with("greater", scaled, threshold)?;
     c.op("where", &[is_linear, x, soft])
 }
@@ -199,11 +213,11 @@ fn glu(c: &mut Call) -> Result<ExprId> {
     c.unary("sigmoid", gate).and_then(|gate| c.binary("multiply", value, gate))
 }
 
-fn softmax(c: &mut Call) -> Result<ExprId> {
+fn softmax(c: &mut Call, op: &str) -> Result<ExprId> {
     let x = match c.result_dtype(2)? {
         Some(dtype) => c.tensor_as(0, dtype)?,
         None => c.float_tensor(0)?,
     };
-    let (op, axis) = (format!("nn.{}", c.name.trim_start_matches('_')), c.int(1)?);
-    c.call(&op, &[x], attrs![axis = axis])
+    let axis = c.int(1)?;
+    c.call(op, &[x], attrs![axis = axis])
 }

@@ -1,8 +1,7 @@
 //! Elementwise operators of several operands, with PyTorch's type promotion.
 
-use super::Table;
 use crate::diagnostic::{Result, bail};
-use crate::frontend::torch::call::{Call, Converter};
+use crate::frontend::torch::call::{Call, Converter, Table};
 use crate::frontend::torch::value::Value;
 use crate::ir::ExprId;
 use crate::limits::TYPE_PARTS;
@@ -13,11 +12,19 @@ pub const OPS: Table = &[
         "add sub subtract rsub mul multiply div divide true_divide floor_divide floordiv remainder fmod",
         Converter::Value(arithmetic),
     ),
-    ("eq ne not_equal lt less le less_equal gt greater ge greater_equal", Converter::Tensor(plain)),
-    ("maximum minimum", Converter::Tensor(plain)),
-    ("bitwise_and bitwise_or bitwise_xor __and__ __or__ __xor__", Converter::Tensor(plain)),
-    ("bitwise_left_shift bitwise_right_shift __lshift__ __rshift__", Converter::Tensor(plain)),
-    ("logical_and logical_or logical_xor", Converter::Tensor(plain)),
+    ("eq", Converter::Tensor(|c| plain(c, "equal"))),
+    ("ne not_equal", Converter::Tensor(|c| plain(c, "not_equal"))),
+    ("lt less", Converter::Tensor(|c| plain(c, "less"))),
+    ("le less_equal", Converter::Tensor(|c| plain(c, "less_equal"))),
+    ("gt greater", Converter::Tensor(|c| plain(c, "greater"))),
+    ("ge greater_equal", Converter::Tensor(|c| plain(c, "greater_equal"))),
+    ("maximum minimum", Converter::Tensor(|c| plain(c, c.name))),
+    ("bitwise_and __and__", Converter::Tensor(|c| by_bit(c, "bitwise_and", "logical_and"))),
+    ("bitwise_or __or__", Converter::Tensor(|c| by_bit(c, "bitwise_or", "logical_or"))),
+    ("bitwise_xor __xor__", Converter::Tensor(|c| by_bit(c, "bitwise_xor", "logical_xor"))),
+    ("bitwise_left_shift __lshift__", Converter::Tensor(|c| plain(c, "left_shift"))),
+    ("bitwise_right_shift __rshift__", Converter::Tensor(|c| plain(c, "right_shift"))),
+    ("logical_and logical_or logical_xor", Converter::Tensor(|c| in_dtype(c, c.name, DType::Bool))),
     ("pow", Converter::Tensor(power)),
     ("where", Converter::Tensor(choose)),
     ("masked_fill", Converter::Tensor(masked_fill)),
@@ -92,23 +99,49 @@ fn arithmetic(c: &mut Call) -> Result<Value> {
     let op = match (dtype, op) {
         (DType::Bool, "add") => "logical_or",
         (DType::Bool, "multiply") => "logical_and",
+        (_, "floor_divide" | "floor_mod" | "trunc_mod") if dtype.is_float() => {
+            return by_remainder(c, op, a, b).map(Value::from);
+        }
         _ => op,
     };
     c.binary(op, a, b).map(Value::from)
+}
+
+/// Relay's operators of these names start from the rounded quotient, and PyTorch from the exact remainder:
+/// `1.0 // 0.1` is 9.
+fn by_remainder(c: &mut Call, op: &str, a: ExprId, b: ExprId) -> Result<ExprId> {
+    let rest = c.binary("mod", a, b)?;
+    if op == "trunc_mod" {
+        return Ok(rest);
+    }
+    let along_divisor = c.unary("sign", b).and_then(|sign| c.binary("multiply", rest, sign))?;
+    let overshoots = c.with("less", along_divisor, 0.0)?;
+    if op == "floor_mod" {
+        return c.binary("add", rest, b).and_then(|wrapped| c.op("where", &[overshoots, wrapped, rest]));
+    }
+    let multiple = c.binary("subtract", a, rest)?;
+    let whole = c.binary("divide", multiple, b).and_then(|quotient| c.unary("round", quotient))?;
+    let floor = c.with("subtract", whole, 1.0).and_then(|less| c.op("where", &[overshoots, less, whole]))?;
+    if c.arg(1).as_float().is_some_and(|divisor| divisor != 0.0) {
+        return Ok(floor);
+    }
+    let args = [c.with("equal", b, 0.0)?, c.binary("divide", a, b)?, floor];
+    c.op("where", &args)
 }
 
 /// Arithmetic on sizes and Python numbers, which later shapes depend on.
 fn fold(op: &str, a: &Value, b: &Value, alpha: f64, declared: Option<DType>) -> Result<Value> {
     let is_whole = !matches!(a, Value::Float(_)) && !matches!(b, Value::Float(_));
     let (a, b) = (a.as_float().unwrap_or_default(), b.as_float().unwrap_or_default() * alpha);
+    let floor_mod = a % b + if a % b * b.signum() < 0.0 { b } else { 0.0 };
     let value = match op {
         "add" => a + b,
         "subtract" => a - b,
         "multiply" => a * b,
         _ if b == 0.0 && is_whole && op != "divide" => bail!("division by zero"),
-        "floor_divide" => (a / b).floor(),
+        "floor_divide" => ((a - floor_mod) / b).round(),
         "trunc_divide" => (a / b).trunc(),
-        "floor_mod" => a - b * (a / b).floor(),
+        "floor_mod" => floor_mod,
         "trunc_mod" => a % b,
         _ => a / b,
     };
@@ -117,25 +150,17 @@ fn fold(op: &str, a: &Value, b: &Value, alpha: f64, declared: Option<DType>) -> 
 }
 
 /// One Relay operator, on operands of a common dtype.
-pub fn plain(c: &mut Call) -> Result<ExprId> {
-    let dtype = if c.name.starts_with("logical") { DType::Bool } else { common_dtype(c, &[0, 1])? };
+pub fn plain(c: &mut Call, op: &str) -> Result<ExprId> {
+    common_dtype(c, &[0, 1]).and_then(|dtype| in_dtype(c, op, dtype))
+}
+
+fn by_bit(c: &mut Call, of_integers: &str, of_bools: &str) -> Result<ExprId> {
+    let dtype = common_dtype(c, &[0, 1])?;
+    in_dtype(c, if dtype == DType::Bool { of_bools } else { of_integers }, dtype)
+}
+
+fn in_dtype(c: &mut Call, op: &str, dtype: DType) -> Result<ExprId> {
     let (a, b) = operands(c, dtype)?;
-    let name = c.name.trim_matches('_').trim_start_matches("bitwise_").trim_start_matches("logical_");
-    let op = match name {
-        "and" | "or" | "xor" if dtype == DType::Bool => &format!("logical_{name}"),
-        "and" | "or" | "xor" => &format!("bitwise_{name}"),
-        "eq" => "equal",
-        "ne" => "not_equal",
-        "lt" => "less",
-        "le" => "less_equal",
-        "gt" => "greater",
-        "ge" => "greater_equal",
-        "lshift" => "left_shift",
-        "rshift" => "right_shift",
-        "max" => "maximum",
-        "min" => "minimum",
-        same => same,
-    };
     c.binary(op, a, b)
 }
 
@@ -182,11 +207,6 @@ fn add_scaled(c: &mut Call) -> Result<ExprId> {
 
 fn lerp(c: &mut Call) -> Result<ExprId> {
     let [start, end, weight] = three_operands(c)?;
-    blend(c, start, end, weight)
-}
-
-/// `start + (end - start) * weight`
-pub fn blend(c: &mut Call, start: ExprId, end: ExprId, weight: ExprId) -> Result<ExprId> {
     let distance = c.binary("subtract", end, start)?;
     let step = c.binary("multiply", distance, weight)?;
     c.binary("add", start, step)

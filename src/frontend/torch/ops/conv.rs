@@ -1,9 +1,8 @@
 //! Convolutions, plain and transposed, in one to three dimensions.
 
-use super::Table;
 use crate::diagnostic::{Result, ensure};
-use crate::frontend::torch::call::{Call, Converter};
-use crate::frontend::torch::importer::unknown_shape;
+use crate::frontend::torch::call::{Call, Converter, Table};
+use crate::frontend::torch::state::unknown_shape;
 use crate::frontend::torch::value::Value;
 use crate::ir::{ExprId, attrs};
 use crate::tensor::shape_text;
@@ -27,7 +26,7 @@ impl Geometry {
     fn read(c: &mut Call, rank: usize) -> Result<Geometry> {
         let (dilation, output_padding, groups) = match c.name {
             "_convolution" | "convolution" => (5, c.flag(6)?.then_some(7), 8),
-            name if name.contains("transpose") => (7, Some(5), 6),
+            "conv_transpose1d" | "conv_transpose2d" | "conv_transpose3d" => (7, Some(5), 6),
             _ => (5, None, 6),
         };
         let padding = match c.text(4).as_deref() {
@@ -118,7 +117,10 @@ fn weight_shape(c: &mut Call, input: &[i64], geometry: &Geometry) -> Result<Vec<
 
 fn convolution(c: &mut Call) -> Result<ExprId> {
     let x = c.tensor(0)?;
-    let rank = if c.name.ends_with('d') { c.spatial_rank() } else { c.rank(x)?.saturating_sub(2) };
+    let rank = match c.name {
+        "_convolution" | "convolution" | "_convolution_mode" => c.rank(x)?.saturating_sub(2),
+        _ => c.spatial_rank(),
+    };
     ensure!((1..=3).contains(&rank), "it must have one to three spatial axes");
     let geometry = Geometry::read(c, rank)?;
     batched(c, x, rank, &|c, x| {

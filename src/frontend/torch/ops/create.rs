@@ -1,19 +1,23 @@
 //! Operators that make a tensor, fill one, or put one together from others.
 
-use super::binary::promote;
-use super::{Table, quantized};
+use super::binary::{common_dtype, promote};
+use super::qnn;
 use crate::diagnostic::{Result, bail, ensure};
-use crate::frontend::torch::call::{Call, Converter};
+use crate::frontend::torch::call::{Call, Converter, Table};
 use crate::frontend::torch::value::Value;
 use crate::ir::{ExprId, attrs};
 use crate::tensor::{DType, Tensor};
 
 pub const OPS: Table = &[
-    ("zeros ones full empty scalar_tensor", Converter::Tensor(filled)),
-    (
-        "zeros_like ones_like full_like empty_like new_zeros new_ones new_full new_empty fill zero",
-        Converter::Tensor(filled_like),
-    ),
+    ("zeros empty", Converter::Tensor(|c| filled(c, Some("zeros")))),
+    ("ones", Converter::Tensor(|c| filled(c, Some("ones")))),
+    ("full scalar_tensor", Converter::Tensor(|c| filled(c, None))),
+    ("zeros_like empty_like zero", Converter::Tensor(|c| filled_like(c, Some("zeros"), false))),
+    ("ones_like", Converter::Tensor(|c| filled_like(c, Some("ones"), false))),
+    ("full_like fill", Converter::Tensor(|c| filled_like(c, None, false))),
+    ("new_zeros new_empty", Converter::Tensor(|c| filled_like(c, Some("zeros"), true))),
+    ("new_ones", Converter::Tensor(|c| filled_like(c, Some("ones"), true))),
+    ("new_full", Converter::Tensor(|c| filled_like(c, None, true))),
     ("tensor as_tensor", Converter::Tensor(from_numbers)),
     ("arange", Converter::Tensor(arange)),
     ("linspace", Converter::Tensor(linspace)),
@@ -26,36 +30,41 @@ pub const OPS: Table = &[
     ),
     ("tril triu", Converter::Tensor(triangle)),
     (
-        "pad constant_pad_nd reflection_pad1d reflection_pad2d reflection_pad3d replication_pad1d replication_pad2d replication_pad3d",
-        Converter::Value(pad),
+        "pad",
+        Converter::Value(|c| {
+            let mode = c.text(2);
+            pad(c, mode.as_deref().unwrap_or("constant"), 3)
+        }),
     ),
+    ("constant_pad_nd", Converter::Value(|c| pad(c, "constant", 2))),
+    ("reflection_pad1d reflection_pad2d reflection_pad3d", Converter::Value(|c| pad(c, "reflect", 2))),
+    ("replication_pad1d replication_pad2d replication_pad3d", Converter::Value(|c| pad(c, "replicate", 2))),
 ];
 
-/// A tensor of `shape` that holds what the name says, or the argument at `index`.
-fn fill(c: &mut Call, shape: &[i64], dtype: DType, index: usize) -> Result<ExprId> {
-    if ["full", "fill", "scalar"].iter().any(|part| c.name.contains(part)) {
-        let value = c.tensor_as(index, dtype)?;
-        return c.broadcast(value, shape);
+/// A tensor of `shape` that the operator `op` makes, or else that holds the argument at `index`.
+fn fill(c: &mut Call, op: Option<&str>, index: usize, shape: &[i64], dtype: DType) -> Result<ExprId> {
+    match op {
+        Some(op) => c.call(op, &[], attrs![shape = shape, dtype = dtype]),
+        None => c.tensor_as(index, dtype).and_then(|value| c.broadcast(value, shape)),
     }
-    let op = if c.name.contains("ones") { "ones" } else { "zeros" };
-    c.call(op, &[], attrs![shape = shape, dtype = dtype])
 }
 
-fn filled(c: &mut Call) -> Result<ExprId> {
+fn filled(c: &mut Call, op: Option<&str>) -> Result<ExprId> {
     let (shape, value) = if c.name == "scalar_tensor" { (Vec::new(), 0) } else { (c.ints(0)?, 1) };
-    let dtype = c.result_dtype(if c.name == "full" { 2 } else { 1 })?;
-    fill(c, &shape, dtype.unwrap_or(DType::Float32), value)
+    let natural = if c.name == "full" { common_dtype(c, &[value])? } else { DType::Float32 };
+    let dtype = c.result_dtype(value + usize::from(op.is_none()))?;
+    fill(c, op, value, &shape, dtype.unwrap_or(natural))
 }
 
-fn filled_like(c: &mut Call) -> Result<ExprId> {
-    let (like, is_new) = (c.tensor(0)?, c.name.starts_with("new_"));
-    let shape = if is_new { c.ints(1) } else { c.shape(like) }?;
-    let value = 1 + usize::from(is_new);
+fn filled_like(c: &mut Call, op: Option<&str>, has_own_shape: bool) -> Result<ExprId> {
+    let like = c.tensor(0)?;
+    let shape = if has_own_shape { c.ints(1) } else { c.shape(like) }?;
+    let value = 1 + usize::from(has_own_shape);
     let dtype = match c.name {
         "fill" | "zero" => None,
-        name => c.result_dtype(value + usize::from(name.contains("full")))?,
+        _ => c.result_dtype(value + usize::from(op.is_none()))?,
     };
-    fill(c, &shape, dtype.unwrap_or(c.dtype(like)?), value)
+    fill(c, op, value, &shape, dtype.unwrap_or(c.dtype(like)?))
 }
 
 fn from_numbers(c: &mut Call) -> Result<ExprId> {
@@ -63,7 +72,11 @@ fn from_numbers(c: &mut Call) -> Result<ExprId> {
         Value::List(items) => (Some(c.floats(0)?), items.first().cloned()),
         value => (None, Some(value)),
     };
-    let natural = if matches!(first, Some(Value::Int(_))) { DType::Int64 } else { DType::Float32 };
+    let natural = match first {
+        Some(Value::Bool(_)) => DType::Bool,
+        Some(Value::Int(_)) => DType::Int64,
+        _ => DType::Float32,
+    };
     let dtype = c.result_dtype(1)?.unwrap_or(natural);
     match values {
         Some(values) => Ok(c.constant(Tensor::from_floats(dtype, &[values.len()], &values)?)),
@@ -122,9 +135,9 @@ fn join(c: &mut Call) -> Result<Value> {
         quantization.filter(|_| items.iter().any(|item| c.quantization_of(item) != quantization))
     {
         ensure!(c.name != "stack", "its quantized operands must have one scale and zero point");
-        return quantized::concatenate(c, output);
+        return qnn::concatenate(c, output);
     }
-    let mut parts = items.iter().map(|item| c.importer.expr(item)).collect::<Result<Vec<_>>>()?;
+    let mut parts = items.iter().map(|item| c.integers(item)).collect::<Result<Vec<_>>>()?;
     let dtype =
         parts.iter().try_fold(DType::Bool, |dtype, &part| c.dtype(part).map(|own| promote(dtype, own)))?;
     // PyTorch lets an empty vector be joined to anything.
@@ -147,25 +160,32 @@ fn rearrange(c: &mut Call) -> Result<Value> {
     let (x, quantization) = c.stored(0)?;
     let rank = c.rank(x)?;
     let moved = match c.name {
-        "repeat" | "tile" => c.ints(1).and_then(|reps| c.call("tile", &[x], attrs![reps = reps]))?,
+        "repeat" | "tile" => tile(c, x)?,
         "flip" => c
             .axes(1, rank)?
             .into_iter()
             .try_fold(x, |x, axis| c.call("reverse", &[x], attrs![axis = axis]))?,
         "roll" => roll(c, x)?,
         "repeat_interleave" => {
-            let x = if c.has(2) { x } else { flatten(c, x)? };
-            let attrs = attrs![repeats = c.int(1)?, axis = c.axis(2, rank)?];
-            c.call("repeat", &[x], attrs)?
+            let x = if c.has(2) { x } else { c.flatten(x)? };
+            match (c.int(1)?, c.axis(2, rank)?) {
+                (0, axis) => c.slice(x, axis, 0, 0, 1)?,
+                (repeats, axis) => c.call("repeat", &[x], attrs![repeats = repeats, axis = axis])?,
+            }
         }
         _ => shuffle(c, x)?,
     };
     Ok(Value::Fresh(moved, quantization))
 }
 
-pub fn flatten(c: &mut Call, x: ExprId) -> Result<ExprId> {
-    let count = c.shape(x)?.iter().product();
-    c.reshape(x, &[count])
+/// Relay's `tile` takes no count of 0.
+fn tile(c: &mut Call, x: ExprId) -> Result<ExprId> {
+    let counts = c.ints(1)?;
+    let reps: Vec<_> = counts.iter().map(|&count| if count == 0 { 1 } else { count }).collect();
+    let tiled = c.call("tile", &[x], attrs![reps = reps])?;
+    let mut emptied =
+        (0..c.rank(tiled)?).rev().zip(counts.into_iter().rev()).filter(|&(_, count)| count == 0);
+    emptied.try_fold(tiled, |x, (axis, _)| c.slice(x, axis, 0, 0, 1))
 }
 
 fn roll(c: &mut Call, x: ExprId) -> Result<ExprId> {
@@ -173,7 +193,7 @@ fn roll(c: &mut Call, x: ExprId) -> Result<ExprId> {
     let (shifts, mut axes) = (c.ints(1)?, c.axes(2, shape.len())?);
     let mut rolled = x;
     if axes.is_empty() || shape.is_empty() {
-        (rolled, axes) = (flatten(c, x)?, vec![0]);
+        (rolled, axes) = (c.flatten(x)?, vec![0]);
     }
     for (shift, axis) in shifts.into_iter().zip(axes) {
         let size = c.shape(rolled)?[axis];
@@ -214,7 +234,7 @@ fn triangle(c: &mut Call) -> Result<ExprId> {
     c.call("trilu", &[x, diagonal], attrs![upper = upper])
 }
 
-fn pad(c: &mut Call) -> Result<Value> {
+fn pad(c: &mut Call, mode: &str, value_index: usize) -> Result<Value> {
     let (mut x, quantization) = c.stored(0)?;
     let (shape, amounts) = (c.shape(x)?, c.ints(1)?);
     ensure!(
@@ -223,11 +243,8 @@ fn pad(c: &mut Call) -> Result<Value> {
     );
     let mut widths = vec![vec![0, 0]; shape.len()];
     widths.iter_mut().rev().zip(amounts.chunks(2)).for_each(|(width, pair)| *width = pair.into());
-    let (mode, value) = match c.name {
-        "pad" => (c.text(2).unwrap_or("constant".into()), c.float_or(3, 0.0)?),
-        name => (name.into(), c.float_or(2, 0.0)?),
-    };
-    if &*mode == "circular" {
+    let value = c.float_or(value_index, 0.0)?;
+    if mode == "circular" {
         for (axis, (width, &size)) in
             widths.iter().zip(&shape).enumerate().filter(|(_, (width, _))| **width != [0, 0])
         {
@@ -235,15 +252,10 @@ fn pad(c: &mut Call) -> Result<Value> {
         }
         return Ok(Value::Fresh(x, quantization));
     }
-    let mode = [("refl", "reflect"), ("repl", "edge")]
-        .into_iter()
-        .find(|(start, _)| mode.starts_with(start))
-        .map_or("constant", |(_, mode)| mode);
+    let mode = if mode == "replicate" { "edge" } else { mode };
     let dtype = c.dtype(x)?;
-    let value = c.scalar(
-        dtype,
-        quantization.map_or(value, |quantization| quantized::level(quantization, value, dtype)),
-    )?;
+    let value =
+        c.scalar(dtype, quantization.map_or(value, |quantization| qnn::level(quantization, value, dtype)))?;
     Ok(Value::Fresh(
         c.call("nn.pad", &[x, value], attrs![pad_width = widths, pad_mode = mode])?,
         quantization,

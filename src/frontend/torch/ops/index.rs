@@ -1,8 +1,7 @@
 //! Reading and writing at indices that tensors hold.
 
-use super::Table;
 use crate::diagnostic::{Result, bail, ensure};
-use crate::frontend::torch::call::{Call, Converter};
+use crate::frontend::torch::call::{Call, Converter, Table};
 use crate::frontend::torch::memory::inverse;
 use crate::frontend::torch::value::Value;
 use crate::ir::{ExprId, attrs};
@@ -35,7 +34,7 @@ fn with_axis(c: &mut Call) -> Result<(ExprId, usize)> {
 
 fn index_select(c: &mut Call) -> Result<ExprId> {
     let (x, axis) = with_axis(c)?;
-    let indices = c.tensor(2).and_then(|indices| super::create::flatten(c, indices))?;
+    let indices = c.tensor(2).and_then(|indices| c.flatten(indices))?;
     c.call("take", &[x, indices], attrs![axis = axis])
 }
 

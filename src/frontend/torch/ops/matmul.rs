@@ -1,11 +1,9 @@
 //! Matrix products.
 
-use super::Table;
-use crate::diagnostic::{Result, ensure};
-use crate::frontend::decompose::matmul::{as_rows, from_rows, matmul, swap_last_axes};
-use crate::frontend::torch::call::{Call, Converter};
+use crate::diagnostic::Result;
+use crate::frontend::decompose::matmul::{as_rows, from_rows, matmul};
+use crate::frontend::torch::call::{Call, Converter, Table};
 use crate::ir::{ExprId, attrs};
-use crate::tensor::DType;
 
 pub const OPS: Table = &[
     ("linear", Converter::Tensor(linear)),
@@ -13,7 +11,6 @@ pub const OPS: Table = &[
     ("addmm addmv baddbmm", Converter::Tensor(add_product)),
     ("outer", Converter::Tensor(outer)),
     ("einsum", Converter::Tensor(einsum)),
-    ("scaled_dot_product_attention", Converter::Tensor(attention)),
 ];
 
 /// Applies `layer` to `x` as a matrix of rows, and gives the result the leading axes of `x`.
@@ -32,13 +29,26 @@ fn last(shape: &[i64]) -> i64 {
 
 fn linear(c: &mut Call) -> Result<ExprId> {
     let x = c.tensor(0)?;
-    let shape = [last(&c.result_shape(1)?), last(&c.shape(x)?)];
-    let weight = c.weight(1, x, &shape)?;
+    let units = last(&c.result_shape(1)?);
+    linear_at(c, x, 1, units)
+}
+
+/// A linear layer whose weight is the argument at `index`, and whose bias follows it. A stand-in gets `units` rows.
+pub fn linear_at(c: &mut Call, x: ExprId, index: usize, units: i64) -> Result<ExprId> {
+    let shape = [units, last(&c.shape(x)?)];
+    let weight = c.weight(index, x, &shape)?;
+    let units = c.shape(weight)?.first().copied().unwrap_or(units);
+    let bias = c.optional_weight(index + 1, x, &[units])?;
+    dense(c, x, weight, bias)
+}
+
+pub fn dense(c: &mut Call, x: ExprId, weight: ExprId, bias: Option<ExprId>) -> Result<ExprId> {
     by_rows(c, x, &|c, rows| {
         let product = c.binary("nn.dense", rows, weight)?;
-        let units = last(&c.shape(product)?);
-        match c.optional_weight(2, x, &[units])? {
-            Some(bias) if c.shape(bias)? == [units] => c.binary("nn.bias_add", product, bias),
+        match bias {
+            Some(bias) if c.shape(bias)? == [last(&c.shape(product)?)] => {
+                c.binary("nn.bias_add", product, bias)
+            }
             Some(bias) => c.binary("add", product, bias),
             None => Ok(product),
         }
@@ -75,33 +85,4 @@ fn einsum(c: &mut Call) -> Result<ExprId> {
     let operands = c.list(1)?.iter().map(|operand| c.expr(operand)).collect::<Result<Vec<_>>>()?;
     let operands = c.tuple(&operands);
     c.call("einsum", &[operands], attrs![equation = equation])
-}
-
-fn attention(c: &mut Call) -> Result<ExprId> {
-    let (query, key, value) = (c.tensor(0)?, c.tensor(1)?, c.tensor(2)?);
-    ensure!(!c.flag(7)?, "`enable_gqa` is not supported");
-    let depth = last(&c.shape(query)?) as f64;
-    let scale = c.float_or(6, 1.0 / depth.sqrt())?;
-    let scores = swap_last_axes(c, key).and_then(|key| matmul(c, query, key))?;
-    let mut scores = c.with("multiply", scores, scale)?;
-    let mut mask = c.has(3).then(|| c.tensor(3)).transpose()?;
-    if c.flag(5)? {
-        let shape = c.shape(scores)?;
-        let all = c.call(
-            "ones",
-            &[],
-            attrs![shape = &shape[shape.len().saturating_sub(2)..], dtype = DType::Bool],
-        )?;
-        let diagonal = c.int_scalar(DType::Int32, 0)?;
-        mask = Some(c.call("trilu", &[all, diagonal], attrs![upper = false])?);
-    }
-    if let Some(mask) = mask {
-        let hidden = c.like(scores, f64::NEG_INFINITY)?;
-        scores = if c.dtype(mask)? == DType::Bool {
-            c.op("where", &[mask, scores, hidden])
-        } else {
-            c.binary("add", scores, mask)
-        }?;
-    }
-    c.unary("nn.softmax", scores).and_then(|weights| matmul(c, weights, value))
 }

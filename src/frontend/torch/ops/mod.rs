@@ -1,16 +1,23 @@
 //! The converter of each PyTorch operator, a file per family.
 
 mod activation;
+mod attention;
 mod binary;
+mod constant;
 mod conv;
 mod create;
+mod grid;
 mod index;
 mod matmul;
 mod norm;
 mod packed;
 mod pool;
+mod precise;
 mod prim;
+mod qnn;
+mod quantize;
 mod quantized;
+mod recurrent;
 mod reduce;
 mod resize;
 mod view;
@@ -19,10 +26,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use super::call::Converter;
-
-/// Names, with spaces between them, and their converter.
-type Table = &'static [(&'static str, Converter)];
+use super::call::{Converter, Table};
 
 const NAMESPACES: [(&str, &[Table]); 3] = [
     ("prim", &[prim::PRIM]),
@@ -31,15 +35,18 @@ const NAMESPACES: [(&str, &[Table]); 3] = [
         "aten",
         &[
             activation::OPS,
+            attention::OPS,
             binary::OPS,
             conv::OPS,
             create::OPS,
+            grid::OPS,
             index::OPS,
             matmul::OPS,
             norm::OPS,
             pool::OPS,
             prim::OPS,
-            quantized::OPS,
+            quantize::OPS,
+            recurrent::OPS,
             reduce::OPS,
             resize::OPS,
             view::OPS,

@@ -1,10 +1,10 @@
 //! Normalization layers.
 
-use super::Table;
 use crate::diagnostic::{Result, ensure};
 use crate::frontend::decompose::norm;
-use crate::frontend::torch::call::{Call, Converter};
+use crate::frontend::torch::call::{Call, Converter, Table};
 use crate::ir::{ExprId, attrs};
+use crate::tensor::DType;
 
 pub const OPS: Table = &[
     ("batch_norm instance_norm", Converter::Tensor(by_channel)),
@@ -59,7 +59,7 @@ pub fn batch_norm(c: &mut Call, args: [ExprId; 5], epsilon: f64) -> Result<ExprI
 fn batch_statistics(c: &mut Call, x: ExprId) -> Result<[ExprId; 2]> {
     let over = attrs![axis = [1], exclude = true];
     let mean = c.call("mean", &[x], over.with("keepdims", true))?;
-    Ok([super::create::flatten(c, mean)?, c.call("variance", &[x, mean], over)?])
+    Ok([c.flatten(mean)?, c.call("variance", &[x, mean], over)?])
 }
 
 /// Relay normalizes over one axis, so the last ones are joined.
@@ -83,8 +83,16 @@ pub fn group_norm(c: &mut Call, x: ExprId) -> Result<ExprId> {
     norm::group_norm(c, [x, gamma, beta], groups, epsilon)
 }
 
+/// float16 is normalized in float32, and the default epsilon is the precision of the dtype that is computed in.
 fn rms_norm(c: &mut Call) -> Result<ExprId> {
-    let (x, normalized, epsilon) = (c.float_tensor(0)?, c.ints(1)?, c.float_or(3, f32::EPSILON.into())?);
-    let scaled = norm::rms_norm(c, x, normalized.len(), epsilon)?;
+    let (x, normalized) = (c.float_tensor(0)?, c.ints(1)?);
+    let dtype = c.dtype(x)?;
+    let (wide, precision) = match dtype {
+        DType::Float64 => (x, f64::EPSILON),
+        _ => (c.convert(x, DType::Float32)?, f32::EPSILON.into()),
+    };
+    let epsilon = c.float_or(3, precision)?;
+    let scaled =
+        norm::rms_norm(c, wide, normalized.len(), epsilon).and_then(|wide| c.convert(wide, dtype))?;
     c.optional_weight(2, x, &normalized)?.map_or(Ok(scaled), |weight| c.binary("multiply", scaled, weight))
 }

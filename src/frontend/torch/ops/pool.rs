@@ -1,51 +1,63 @@
 //! Pooling, of floats and of quantized tensors.
 
 use super::conv::batched;
-use super::{Table, quantized};
+use super::qnn;
 use crate::diagnostic::{Result, ensure};
-use crate::frontend::torch::call::{Call, Converter};
+use crate::frontend::torch::call::{Call, Converter, Table};
 use crate::frontend::torch::value::Value;
 use crate::ir::{ExprId, attrs};
 
 pub const OPS: Table = &[
     (
         "max_pool1d max_pool2d max_pool3d quantized_max_pool1d quantized_max_pool2d",
-        Converter::Value(max_pool),
+        Converter::Value(sliding_max),
     ),
-    ("max_pool1d_with_indices max_pool2d_with_indices max_pool3d_with_indices", Converter::Value(max_pool)),
-    ("adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d", Converter::Value(max_pool)),
-    ("avg_pool1d avg_pool2d avg_pool3d", Converter::Value(average_pool)),
+    (
+        "max_pool1d_with_indices max_pool2d_with_indices max_pool3d_with_indices",
+        Converter::Value(sliding_max),
+    ),
+    (
+        "adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d",
+        Converter::Value(|c| max_pool(c, adaptive)),
+    ),
+    ("avg_pool1d avg_pool2d avg_pool3d", Converter::Value(|c| average_pool(c, sliding))),
     (
         "adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d _adaptive_avg_pool2d",
-        Converter::Value(average_pool),
+        Converter::Value(|c| average_pool(c, adaptive)),
     ),
 ];
 
-pub fn max_pool(c: &mut Call) -> Result<Value> {
+/// Pools a batch, by "max" or "avg", over so many axes.
+type Windows = fn(&mut Call, ExprId, &str, usize) -> Result<ExprId>;
+
+pub fn sliding_max(c: &mut Call) -> Result<Value> {
+    max_pool(c, sliding)
+}
+
+fn max_pool(c: &mut Call, windows: Windows) -> Result<Value> {
     let (x, quantization) = c.stored(0)?;
-    let pooled = Value::Fresh(pool(c, x, "max")?, quantization);
+    let pooled = Value::Fresh(pool(c, x, "max", windows)?, quantization);
     Ok(match c.node.outputs.len() {
         2 => [pooled, Value::Unavailable("the indices of a max pool")].into_iter().collect(),
         _ => pooled,
     })
 }
 
-fn average_pool(c: &mut Call) -> Result<Value> {
+fn average_pool(c: &mut Call, windows: Windows) -> Result<Value> {
     match c.stored(0)? {
-        (x, Some(quantization)) => quantized::average(c, x, quantization, &|c, wide| pool(c, wide, "avg")),
-        (x, None) => pool(c, x, "avg").map(Value::from),
+        (x, Some(quantization)) => qnn::average(c, x, quantization, &|c, wide| pool(c, wide, "avg", windows)),
+        (x, None) => pool(c, x, "avg", windows).map(Value::from),
     }
 }
 
-fn pool(c: &mut Call, x: ExprId, kind: &str) -> Result<ExprId> {
+fn pool(c: &mut Call, x: ExprId, kind: &str, windows: Windows) -> Result<ExprId> {
     let rank = c.spatial_rank();
-    batched(c, x, rank, &|c, x| {
-        if !c.name.contains("adaptive") {
-            return sliding(c, x, kind, rank);
-        }
-        let size = c.per_axis(1, rank, &[])?;
-        c.call(&format!("nn.adaptive_{kind}_pool{rank}d"), &[x], attrs![output_size = size])
-    })
+    batched(c, x, rank, &|c, x| windows(c, x, kind, rank))
+}
+
+fn adaptive(c: &mut Call, x: ExprId, kind: &str, rank: usize) -> Result<ExprId> {
+    let size = c.per_axis(1, rank, &[])?;
+    c.call(&format!("nn.adaptive_{kind}_pool{rank}d"), &[x], attrs![output_size = size])
 }
 
 fn sliding(c: &mut Call, x: ExprId, kind: &str, rank: usize) -> Result<ExprId> {

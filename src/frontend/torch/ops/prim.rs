@@ -1,20 +1,20 @@
-//! Constants, lists, attributes of modules, and questions about a tensor that its type answers.
+//! Lists, attributes of modules, and questions about a tensor that its type answers.
 
-use super::Table;
 use crate::diagnostic::{Result, bail, ensure, error};
-use crate::frontend::torch::call::{Call, Converter};
-use crate::frontend::torch::declared::Declared;
+use crate::frontend::torch::call::{Call, Converter, Table};
+use crate::frontend::torch::declared::code_of_dtype;
 use crate::frontend::torch::value::Value;
 use crate::limits::NESTING;
-use crate::tensor::{DType, Tensor};
+use crate::tensor::DType;
 
 pub const PRIM: Table = &[
-    ("Constant", Converter::Value(constant)),
+    ("Constant", Converter::Value(super::constant::constant)),
     ("GetAttr", Converter::Value(attribute)),
     ("ListConstruct TupleConstruct", Converter::Value(construct)),
     ("ListUnpack TupleUnpack NumToTensor unchecked_cast data", Converter::Value(|c| Ok(c.arg(0)))),
     ("ImplicitTensorToNum TensorToNum", Converter::Value(to_number)),
     ("TupleIndex", Converter::Value(item)),
+    ("dtype", Converter::Value(dtype)),
     ("device layout None", Converter::Value(|_| Ok(Value::None))),
     ("ConstantChunk", Converter::Value(super::view::constant_chunk)),
 ];
@@ -25,84 +25,13 @@ pub const OPS: Table = &[
     ("size numel dim len", Converter::Value(size)),
 ];
 
-fn constant(c: &mut Call) -> Result<Value> {
-    let (text, ty) = (c.node.attribute, c.declared());
-    if text.is_empty() || ty.text.starts_with("None") || ty.text == "Function" {
-        return Ok(Value::None);
-    }
-    if ty.is_tensor() {
-        return tensor_constant(c, text, &ty);
-    }
-    if let Some(text) = text.strip_prefix('"') {
-        return Ok(Value::Str(text.trim_end_matches('"').into()));
-    }
-    let Some(item_type) = ty.text.trim_end_matches('?').strip_suffix("[]") else {
-        return scalar(text, ty.text);
-    };
-    // An empty list is `annotate(List[int], [])`.
-    let items = text.rsplit('[').next().unwrap_or_default().trim_end_matches([']', ')']);
-    items
-        .split(',')
-        .map(str::trim)
-        .filter(|item| !item.is_empty())
-        .map(|item| scalar(item, item_type))
-        .collect()
-}
-
-fn scalar(text: &str, ty: &str) -> Result<Value> {
-    let value = match (ty.trim_end_matches('?'), text.parse::<i64>()) {
-        ("bool" | "Bool", _) => Some(Value::Bool(!matches!(text, "0" | "False"))),
-        ("float" | "Double", _) | (_, Err(_)) => text.parse().ok().map(Value::Float),
-        (_, Ok(value)) => Some(Value::Int(value)),
-    };
-    value.ok_or_else(|| error!("`{text}` is not a number"))
-}
-
-/// `{2.5}`, ` 1  2 [ CPULongType{2} ]`, or `<Tensor>` for one too large to print.
-fn tensor_constant(c: &mut Call, text: &str, ty: &Declared) -> Result<Value> {
-    let path = c.node.outputs[0].name;
-    if text.starts_with('<') || c.importer.given(path).is_some() {
-        return c.importer.parameter(path, ty.tensor_type());
-    }
-    let single = text.strip_prefix('{').and_then(|text| text.strip_suffix('}'));
-    let is_python_number = ty.shape.as_ref().is_none_or(Vec::is_empty)
-        && matches!(ty.dtype, None | Some(DType::Int64 | DType::Float64));
-    if let Some(number) = single.filter(|_| is_python_number) {
-        return scalar(number.trim(), if ty.dtype == Some(DType::Float64) { "float" } else { "" });
-    }
-    let ty = ty.tensor_type().ok_or_else(|| error!("the constant has no dtype and sizes"))?;
-    let elements = printed_elements(single.unwrap_or(text))
-        .ok_or_else(|| error!("cannot read the constant's elements"))?;
-    if single.is_none() && ty.dtype.is_float() && elements.iter().any(|value| value.fract() != 0.0) {
-        c.warn(format!(
-            "PyTorch prints %{path} with few digits; a parameter named `{path}` would replace it"
-        ));
-    }
-    Ok(c.constant(Tensor::from_floats(ty.dtype, &ty.concrete_shape()?, &elements)?).into())
-}
-
-/// The numbers of ATen's tensor print, which has headings for matrices and columns, and may have a factor.
-fn printed_elements(text: &str) -> Option<Vec<f64>> {
-    let (mut elements, mut factor) = (Vec::new(), 1.0);
-    let mut words = text.split('[').next()?.split_whitespace();
-    while let Some(word) = words.next() {
-        match word {
-            "*" => factor = elements.pop()? / factor,
-            "Columns" => _ = words.nth(2),
-            _ if word == "=" || word.starts_with('(') => {}
-            _ => elements.push(factor * word.parse::<f64>().ok()?),
-        }
-    }
-    Some(elements)
-}
-
 fn attribute(c: &mut Call) -> Result<Value> {
     let Value::Object(owner) = c.arg(0) else { bail!("its argument is not a module") };
     let name = c.node.attribute.trim_matches('"');
     let path = if owner.is_empty() { name.into() } else { format!("{owner}.{name}") };
     let ty = c.declared();
-    match (ty.text, c.importer.given(&path)) {
-        _ if ty.is_tensor() => c.importer.parameter(&path, ty.tensor_type()),
+    match (ty.text, c.state.given(&path)) {
+        _ if ty.is_tensor() => c.state.parameter(&path, ty.tensor_type()),
         ("NoneType" | "None", _) => Ok(Value::None),
         ("bool", None) if name == "training" => Ok(Value::Bool(false)),
         ("int" | "bool", Some(value)) if value.len() == 1 => Ok(Value::Int(value.int(0) as i64)),
@@ -129,10 +58,15 @@ fn to_number(c: &mut Call) -> Result<Value> {
         (_, Some(number)) => number,
         (name, None) => {
             let x = c.expr(&value)?;
-            let x = if name.starts_with("Int") { c.convert(x, DType::Int64)? } else { x };
+            let x = if matches!(name, "Int" | "IntImplicit") { c.convert(x, DType::Int64)? } else { x };
             c.reshape(x, &[])?.into()
         }
     })
+}
+
+fn dtype(c: &mut Call) -> Result<Value> {
+    let x = c.tensor(0)?;
+    code_of_dtype(c.dtype(x)?).map(Value::Int)
 }
 
 fn item(c: &mut Call) -> Result<Value> {

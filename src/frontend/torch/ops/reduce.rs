@@ -1,10 +1,12 @@
 //! Reductions, running sums and sorting.
 
-use super::{Table, binary, create, quantized};
+use super::{binary, qnn};
 use crate::diagnostic::{Result, ensure};
-use crate::frontend::torch::call::{Call, Converter};
+use crate::frontend::torch::call::{Call, Converter, Table};
+use crate::frontend::torch::declared::dtype_of_code;
 use crate::frontend::torch::value::Value;
 use crate::ir::{Attrs, ExprId, attrs};
+use crate::ops::normalize_axis;
 use crate::tensor::DType;
 
 pub const OPS: Table = &[
@@ -77,7 +79,7 @@ fn mean(c: &mut Call) -> Result<Value> {
     let (x, quantization) = c.stored(0)?;
     let (over, dtype_index) = Over::with_dtype(c, x)?;
     match quantization {
-        Some(quantization) => quantized::average(c, x, quantization, &|c, wide| {
+        Some(quantization) => qnn::average(c, x, quantization, &|c, wide| {
             let (sum, count) = (over.apply(c, "sum", wide)?, over.count(c, wide)?);
             c.with("divide", sum, count)
         }),
@@ -88,15 +90,21 @@ fn mean(c: &mut Call) -> Result<Value> {
 fn plain(c: &mut Call) -> Result<ExprId> {
     let (op, x) = match c.name {
         "any" | "all" => (c.name, c.tensor_as(0, DType::Bool)?),
-        name => (&name[1..], c.tensor(0)?),
+        "amax" => ("max", c.tensor(0)?),
+        _ => ("min", c.tensor(0)?),
     };
-    Over::read(c, x, 1, 2)?.apply(c, op, x)
+    // Only for `any` and `all` does an empty list mean no axes.
+    let has_no_axes = op == c.name && matches!(c.arg(1), Value::List(axes) if axes.is_empty());
+    let result = if has_no_axes { x } else { Over::read(c, x, 1, 2)?.apply(c, op, x)? };
+    // `any` and `all` of bytes give a byte.
+    let own = c.tensor(0).and_then(|x| c.dtype(x))?;
+    if own == DType::UInt8 { c.convert(result, own) } else { Ok(result) }
 }
 
 /// Of two tensors, of all elements, or along an axis with the indices.
 fn extreme(c: &mut Call) -> Result<Value> {
     if c.args.len() == 2 && c.node.outputs.len() == 1 {
-        return binary::plain(c).map(Value::from);
+        return binary::plain(c, if c.name == "max" { "maximum" } else { "minimum" }).map(Value::from);
     }
     let x = c.tensor(0)?;
     let values = Over::read(c, x, 1, 2)?.apply(c, c.name, x)?.into();
@@ -105,7 +113,8 @@ fn extreme(c: &mut Call) -> Result<Value> {
 
 fn position(c: &mut Call) -> Result<ExprId> {
     let x = c.tensor(0)?;
-    let (op, over) = (if c.name.ends_with("max") { "argmax" } else { "argmin" }, Over::read(c, x, 1, 2)?);
+    let (op, over) =
+        (if matches!(c.name, "max" | "argmax") { "argmax" } else { "argmin" }, Over::read(c, x, 1, 2)?);
     let index = if over.axes.is_empty() { c.int_scalar(DType::Int64, 0) } else { over.apply(c, op, x) }?;
     c.convert(index, DType::Int64)
 }
@@ -120,10 +129,10 @@ fn spread(c: &mut Call) -> Result<Value> {
     let variance = c.call("variance", &[x, mean], over.attrs().with("unbiased", correction == 1.0))?;
     let factor = if correction == 1.0 { 1.0 } else { count / (count - correction).max(0.0) };
     let mut result = c.with("multiply", variance, factor)?;
-    if c.name.starts_with("std") {
+    if matches!(c.name, "std" | "std_mean") {
         result = c.unary("sqrt", result)?;
     }
-    if !c.name.ends_with("_mean") {
+    if matches!(c.name, "var" | "std") {
         return Ok(result.into());
     }
     let mean = c.shape(result).and_then(|shape| c.reshape(mean, &shape))?;
@@ -131,7 +140,10 @@ fn spread(c: &mut Call) -> Result<Value> {
 }
 
 fn norm(c: &mut Call) -> Result<ExprId> {
-    let x = c.float_tensor(0)?;
+    let x = match c.arg(if c.args.len() == 3 { 2 } else { 4 }) {
+        Value::Int(code) => c.tensor_as(0, dtype_of_code(code)?)?,
+        _ => c.float_tensor(0)?,
+    };
     let (order, over) = match c.name {
         "frobenius_norm" => (2.0, Over::read(c, x, 1, 2)?),
         _ if c.args.len() < 4 => (c.float_or(1, 2.0)?, Over::read(c, x, 3, 3)?),
@@ -158,6 +170,9 @@ fn log_sum_exp(c: &mut Call) -> Result<ExprId> {
     let x = c.float_tensor(0)?;
     let over = Over::read(c, x, 1, 2)?;
     let peak = over.kept().apply(c, "max", x)?;
+    // An infinite peak would be taken from itself.
+    let args = [c.unary("isinf", peak)?, c.like(x, 0.0)?, peak];
+    let peak = c.op("where", &args)?;
     let powers = c.binary("subtract", x, peak).and_then(|below| c.unary("exp", below))?;
     let log = over.apply(c, "sum", powers).and_then(|sum| c.unary("log", sum))?;
     let peak = c.shape(log).and_then(|shape| c.reshape(peak, &shape))?;
@@ -167,12 +182,16 @@ fn log_sum_exp(c: &mut Call) -> Result<ExprId> {
 fn running(c: &mut Call) -> Result<ExprId> {
     let x = widened(c, 2)?;
     let (op, shape) = (c.name, c.shape(x)?);
-    let (axis, x) = (c.axis(1, shape.len())?, if shape.is_empty() { create::flatten(c, x)? } else { x });
+    let (axis, x) = (c.axis(1, shape.len())?, if shape.is_empty() { c.flatten(x)? } else { x });
     c.call(op, &[x], attrs![axis = axis]).and_then(|result| c.reshape(result, &shape))
 }
 
 fn sort(c: &mut Call) -> Result<Value> {
     let x = c.tensor(0)?;
+    if c.rank(x)? == 0 {
+        let index = c.int_scalar(DType::Int64, 0)?.into();
+        return Ok(if c.name == "argsort" { index } else { [x.into(), index].into_iter().collect() });
+    }
     // The stable form has a flag before the axis.
     let axis_index = if c.name == "topk" || c.args.len() > 3 { 2 } else { 1 };
     let (axis, is_descending) =
@@ -181,7 +200,16 @@ fn sort(c: &mut Call) -> Result<Value> {
     if c.name == "argsort" {
         return c.call("argsort", &[x], order).map(Value::from);
     }
-    let count = if c.name == "topk" { c.int(1)? } else { 0 };
-    let both = c.call("topk", &[x], order.with("k", count))?;
-    Ok((0..2).map(|index| c.field(both, index).into()).collect())
+    let axis = normalize_axis(axis, c.rank(x)?)?;
+    let size = c.shape(x)?[axis];
+    let count = if c.name == "topk" { c.int(1)? } else { size };
+    ensure!((0..=size).contains(&count), "it cannot take {count} of {size} elements");
+    // To Relay, a `k` of 0 means all.
+    let order = order.with("k", if c.name == "topk" { count } else { 0 });
+    let both = c.call("topk", &[x], order)?;
+    let part = |index| {
+        let part = c.field(both, index);
+        c.slice(part, axis, 0, count, 1).map(Value::from)
+    };
+    (0..2).map(part).collect()
 }

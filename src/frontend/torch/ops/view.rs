@@ -1,8 +1,7 @@
 //! Operators that give a view of their argument, or may.
 
-use super::Table;
 use crate::diagnostic::{Result, bail, ensure, error};
-use crate::frontend::torch::call::{Call, Converter};
+use crate::frontend::torch::call::{Call, Converter, Table};
 use crate::frontend::torch::memory::{Step, TensorId, dense_strides, view_strides};
 use crate::frontend::torch::value::Value;
 use crate::limits::{RANK, TYPE_PARTS};
@@ -30,9 +29,7 @@ pub const OPS: Table = &[
 
 fn dropout(c: &mut Call) -> Result<Value> {
     if c.flag(2)? && c.float(1)? > 0.0 {
-        c.warn(
-            "dropout was traced in training mode, and is left out; call model.eval() before tracing".into(),
-        );
+        c.warn_of_dropout();
     }
     Ok(c.arg(0))
 }
@@ -45,7 +42,7 @@ fn copy(c: &mut Call) -> Result<Value> {
 fn contiguous(c: &mut Call) -> Result<Value> {
     const CHANNELS_LAST: [i64; 2] = [2, 3];
     let x = c.slot(0)?;
-    let (mut shape, mut strides) = (c.sizes(x)?, c.importer.memory.strides(x).to_vec());
+    let (mut shape, mut strides) = (c.sizes(x)?, c.state.memory.strides(x).to_vec());
     if CHANNELS_LAST.contains(&c.int_or(1, 0)?) && shape.len() > 2 {
         shape[1..].rotate_left(1);
         strides[1..].rotate_left(1);
@@ -61,7 +58,7 @@ fn convert(c: &mut Call) -> Result<Value> {
     let own = c.dtype(x)?;
     let dtype = match c.arg(1) {
         Value::Str(_) => c.result_dtype(2)?,
-        other @ Value::Tensor(_) => Some(c.importer.expr(&other).and_then(|other| c.dtype(other))?),
+        other @ Value::Tensor(_) => Some(c.state.expr(&other).and_then(|other| c.dtype(other))?),
         _ => c.result_dtype(1)?,
     };
     let flags: Vec<_> = c
@@ -121,7 +118,9 @@ fn reshape(c: &mut Call) -> Result<Value> {
             new = resolve(c.ints(1)?, shape.iter().product())?;
         }
     }
-    if c.name.contains("view") || view_strides(&shape, c.importer.memory.strides(x), &new).is_some() {
+    if matches!(c.name, "view" | "view_as" | "_unsafe_view")
+        || view_strides(&shape, c.state.memory.strides(x), &new).is_some()
+    {
         return c.view(x, Step::Reshape(new)).map(Value::Tensor);
     }
     let (x, quantization) = c.stored(0)?;
@@ -131,7 +130,7 @@ fn reshape(c: &mut Call) -> Result<Value> {
 fn permute(c: &mut Call) -> Result<Value> {
     if let (Value::Missing(path), "t", Some(mut ty)) = (c.arg(0), c.name, c.declared().tensor_type()) {
         ty.shape = ty.shape.iter().rev().copied().collect();
-        c.args = [c.importer.parameter(&path, Some(ty))?].into();
+        c.args = [c.state.parameter(&path, Some(ty))?].into();
     }
     let x = c.slot(0)?;
     let rank = c.sizes(x)?.len();
@@ -218,7 +217,7 @@ fn split(c: &mut Call) -> Result<Value> {
     }
     let sizes = match c.arg(1) {
         Value::List(_) => c.ints(1)?,
-        _ if c.name.ends_with("chunk") => chunks(size, c.int(1)?)?,
+        _ if matches!(c.name, "chunk" | "unsafe_chunk") => chunks(size, c.int(1)?)?,
         _ => pieces(size, c.int(1)?)?,
     };
     ensure!(
@@ -239,7 +238,10 @@ pub fn constant_chunk(c: &mut Call) -> Result<Value> {
 
 fn chunks(size: i64, count: i64) -> Result<Vec<i64>> {
     ensure!(count > 0, "the number of chunks must be positive");
-    pieces(size, ((size + count - 1) / count).max(1))
+    if size == 0 {
+        return pieces(count, 1).map(|ones| vec![0; ones.len()]);
+    }
+    pieces(size, (size + count - 1) / count)
 }
 
 fn pieces(size: i64, piece: i64) -> Result<Vec<i64>> {

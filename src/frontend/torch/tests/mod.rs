@@ -1,5 +1,10 @@
 //! Graphs with parameters, damaged graphs, and the list of operators in the manual.
 
+mod inputs;
+mod layers;
+mod numbers;
+mod one_call;
+
 use std::collections::BTreeMap;
 
 use proptest::prelude::*;
@@ -68,7 +73,7 @@ fn relay_that_quotes_a_graph_is_relay() {
 
 #[test]
 fn the_manual_lists_every_operator() {
-    let manual = include_str!("../../../docs/torchscript.md");
+    let manual = include_str!("../../../../docs/torchscript.md");
     let absent: Vec<_> =
         ops::all().map(|(_, name, _)| name).filter(|name| !manual.contains(&format!("`{name}`"))).collect();
     assert!(absent.is_empty(), "{absent:?}");
@@ -78,7 +83,8 @@ fn graphs() -> Vec<Vec<u8>> {
     let read = |name| {
         std::fs::read_to_string(format!("{}/tests/files/import/{name}.relay", env!("CARGO_MANIFEST_DIR")))
     };
-    let text = ["mutation", "operators", "quantized", "reading"].map(|name| read(name).unwrap()).concat();
+    let text =
+        ["layers", "mutation", "operators", "quantized", "reading"].map(|name| read(name).unwrap()).concat();
     let cases = text.split("// case:").filter_map(|case| case.split("// expect:").next());
     cases.chain([LINEAR]).map(|case| case.into()).collect()
 }
