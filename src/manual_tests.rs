@@ -29,7 +29,7 @@ fn describe_attr(attr: &AttrDef) -> String {
 }
 
 fn describe_operator(op: &OpDef) -> String {
-    let attrs: Vec<_> = op.attrs.iter().map(describe_attr).collect();
+    let attrs: Vec<_> = op.public_attrs().map(describe_attr).collect();
     let call = format!("`{}({})`", op.name, op.args.join(", "));
     row(&[&call, &attrs.join(", "), &format!("{:?}", op.fusion), op.summary])
 }

@@ -45,6 +45,7 @@ pub fn prepare(typed: Typed, watch: &[ExprId]) -> Result<Box<dyn Engine>> {
 
 /// `None` for a program with control flow or unknown shapes, and for want of memory.
 fn plan(typed: Typed, watch: &[ExprId]) -> Option<plan::Plan> {
+    typed.check_computable().ok()?;
     let graph = lower::lower(&flatten::flatten(typed, typed.module.entry().ok()?, watch)?);
     plan::Plan::new(graph).ok()
 }

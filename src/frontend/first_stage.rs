@@ -7,6 +7,7 @@ use crate::ir::{
     Arena, Constant, Expr, ExprId, Function, IdMap, Module, TensorType, Typed, Types, post_order,
 };
 use crate::samples::{Data, Inputs, Uses};
+use crate::text;
 
 pub struct FirstStage {
     pub arena: Arena,
@@ -33,8 +34,9 @@ pub struct StandIn {
 
 impl FirstStage {
     pub fn new(mut arena: Arena, imported: Imported, setup: &Setup) -> Result<FirstStage, Vec<Diagnostic>> {
-        let Imported { mut module, missing, given, diagnostics, programs } = imported;
-        let mut types = infer::infer(&mut arena, &module)?;
+        let Imported { mut module, missing, given, hints, mut diagnostics, programs } = imported;
+        let (mut types, notes) = infer::infer_with_hints(&mut arena, &module, &hints)?;
+        diagnostics.extend(notes);
 
         let name_of = |var| arena.as_var(var).map(|var| var.name.to_string()).unwrap_or_default();
         let mut open: Vec<_> = missing.iter().map(|&var| (var, name_of(var))).collect();
@@ -51,9 +53,24 @@ impl FirstStage {
         for (name, data) in given {
             stand_ins.push(StandIn { name, ty: TensorType::of(&data), data: Data::Given(data), span: None });
         }
+        diagnostics.extend(renaming_note(&arena, &module));
         let inputs = Inputs::choose(Typed { arena: &arena, module: &module, types: &types }, &setup.inputs);
         Ok(FirstStage { arena, module, types, diagnostics, programs, stand_ins, inputs })
     }
+}
+
+/// Data for the printed program has to go by the printed names.
+fn renaming_note(arena: &Arena, module: &Module) -> Option<Diagnostic> {
+    const SHOWN: usize = 8;
+    let renamed = text::renamed_inputs(arena, module, false);
+    let pairs: Vec<_> =
+        renamed.iter().take(SHOWN).map(|(_, name, printed)| format!("`{name}` as `{printed}`")).collect();
+    let more = if renamed.len() > SHOWN { ", and more" } else { "" };
+    let message = format!(
+        "as in TVM, the printed program has some inputs under other names: {}{more}",
+        pairs.join(", ")
+    );
+    Some(Diagnostic::note(message).at(arena.span(renamed.first()?.0)))
 }
 
 fn choose_stand_ins(

@@ -6,6 +6,7 @@ use super::Setup;
 use super::outline::Outline;
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::document::Document;
+use crate::infer::Hints;
 use crate::ir::{Arena, ExprId, Module};
 use crate::tensor::formats::NamedTensors;
 
@@ -30,6 +31,8 @@ pub struct Imported {
     pub missing: Vec<ExprId>,
     /// Those of `Setup::weights` that the importer has made constants itself.
     pub given: NamedTensors,
+    /// Empty but for Relay text.
+    pub hints: Hints,
     /// Notes and warnings.
     pub diagnostics: Vec<Diagnostic>,
     /// Where each program of the source lies.

@@ -4,11 +4,12 @@ use super::Setup;
 use super::format::{Import, Imported};
 use crate::diagnostic::Diagnostic;
 use crate::document::Document;
+use crate::infer::Hints;
 use crate::ir::Arena;
 use crate::text::{self, Parsed};
 
 pub fn import(arena: &mut Arena, document: &Document, setup: &Setup) -> Import {
-    let Parsed { module, missing, mut diagnostics, programs } =
+    let Parsed { module, missing, comments, untyped, mut diagnostics, programs, .. } =
         text::parse(arena, document.text(), setup.program)?;
     let missing = missing.iter().map(|constant| constant.var).collect();
     if let Some(name) = setup.shapes.keys().next() {
@@ -16,5 +17,12 @@ pub fn import(arena: &mut Arena, document: &Document, setup: &Setup) -> Import {
         diagnostics
             .push(Diagnostic::warning(format!("the shape given for `{name}` has no effect: {advice}")));
     }
-    Ok(Imported { module, missing, given: Vec::new(), diagnostics, programs })
+    Ok(Imported {
+        module,
+        missing,
+        given: Vec::new(),
+        hints: Hints { comments, untyped },
+        diagnostics,
+        programs,
+    })
 }

@@ -5,51 +5,20 @@ use std::collections::BTreeMap;
 
 use super::coverage;
 use super::local::{constructor_type, field_type};
-use super::solver::{Conflict, Memo, Solver, substitute};
+use super::solver::{Conflict, Solver, substitute};
 use crate::diagnostic::{Diagnostic, Result, bail, ensure, error, suggestion};
 use crate::ir::{
     Arena, Call, Callee, Expr, ExprId, FuncType, Function, IdMap, IdSet, Module, Name, Op, Pattern,
-    TensorType, Type, Types, post_order,
+    TensorType, Type, post_order,
 };
-use crate::ops::Fusion;
 use crate::tensor::DType;
 
-const MOST_ERRORS: usize = 20;
-
-/// The type of every node. Variables and function results that had no annotation get one.
-pub fn infer(arena: &mut Arena, module: &Module) -> Result<Types, Vec<Diagnostic>> {
-    let types = check(arena, module).finish()?;
-    let is_open = |annotation: &Option<Type>| annotation.as_ref().is_none_or(has_hole);
-    for (&id, ty) in &types {
-        match (&arena[id], ty) {
-            (Expr::Var(var), _) if is_open(&var.annotation) => arena.annotate(id, ty.clone()),
-            (Expr::Function(function), Type::Func(func)) if is_open(&function.result) => {
-                arena.annotate(id, func.result.clone());
-            }
-            _ => {}
-        }
-    }
-    Ok(types)
-}
-
-/// The types that are known in spite of errors.
-pub fn infer_partly(arena: &Arena, module: &Module) -> Types {
-    let mut checker = check(arena, module);
-    let nodes = std::mem::take(&mut checker.order).into_iter();
-    nodes.filter_map(|id| Some((id, checker.resolved(id).ok().filter(|ty| !has_hole(ty))?))).collect()
-}
-
-fn check<'a>(arena: &'a Arena, module: &'a Module) -> Checker<'a> {
+pub fn check<'a>(arena: &'a Arena, module: &'a Module) -> Checker<'a> {
     let mut checker = Checker::new(arena, module);
     for nodes in callees_first(arena, module) {
         checker.check_function(&nodes);
     }
-    checker.guess_where_stuck();
     checker
-}
-
-fn has_hole(ty: &Type) -> bool {
-    ty.contains(&|part| matches!(part, Type::Unknown(_)))
 }
 
 /// The nodes of each global function. A generic function must be done before its callers.
@@ -73,15 +42,16 @@ fn callees_first(arena: &Arena, module: &Module) -> Vec<Vec<ExprId>> {
     done
 }
 
-struct Checker<'a> {
-    arena: &'a Arena,
+pub struct Checker<'a> {
+    pub arena: &'a Arena,
     module: &'a Module,
-    solver: Solver,
+    pub solver: Solver,
     cells: IdMap<Type>,
     /// The nodes that were checked, in that order.
-    order: Vec<ExprId>,
-    waiting: Vec<ExprId>,
-    errors: BTreeMap<ExprId, Diagnostic>,
+    pub order: Vec<ExprId>,
+    /// The operator calls that have had to wait.
+    pub waiting: Vec<ExprId>,
+    pub errors: BTreeMap<ExprId, Diagnostic>,
 }
 
 impl<'a> Checker<'a> {
@@ -132,7 +102,7 @@ impl<'a> Checker<'a> {
     }
 
     /// The cell of a node, made from its annotations on first use.
-    fn cell(&mut self, id: ExprId) -> Type {
+    pub fn cell(&mut self, id: ExprId) -> Type {
         if let Some(cell) = self.cells.get(&id) {
             return cell.clone();
         }
@@ -383,72 +353,24 @@ impl<'a> Checker<'a> {
         parts.iter().zip(&part_types).try_for_each(|(part, ty)| self.bind_pattern(part, ty))
     }
 
-    /// Where no rule settles a type, takes the natural one: the operand of an elementwise call has the type of
-    /// its result, and a constant without data or comment has that of the operand that it is combined with.
-    fn guess_where_stuck(&mut self) {
-        if self.waiting.is_empty() {
-            return;
-        }
-        let bound: IdSet = self.order.iter().flat_map(|&id| self.arena[id].binders()).collect();
-        let waiting = self.waiting.clone();
-        for &id in waiting.iter().chain(waiting.iter().rev()) {
-            if let Some((arg, guess)) = self.guess(id, &bound).filter(|_| self.errors.is_empty()) {
-                let cell = self.cell(arg);
-                // The cell is open and the guess is a tensor, so this cannot fail.
-                let _ = self.solver.unify(&cell, &guess);
-                self.resume_woken();
-            }
-        }
+    /// Gives a type to a node whose cell is open, and goes on with what waited for it.
+    pub fn settle(&mut self, id: ExprId, ty: &Type) {
+        let cell = self.cell(id);
+        // The cell is open and `ty` has none in it, so this cannot fail.
+        let _ = self.solver.unify(&cell, ty);
+        self.resume_woken();
     }
 
-    fn guess(&mut self, id: ExprId, bound: &IdSet) -> Option<(ExprId, Type)> {
-        let call = self.arena.op_call(id)?;
-        let def = call.op;
-        let open = call.args.iter().position(|&arg| matches!(self.outermost(arg), Type::Unknown(_)))?;
-        let arg = call.args[open];
-        let is_constant = self.arena.as_var(arg).is_some() && !bound.contains(&arg);
-        let like = match (def.fusion, call.args.len()) {
-            (Fusion::Elementwise, 1) if def.attrs.iter().all(|attr| attr.name != "dtype") => id,
-            (Fusion::Broadcast, 2) if is_constant => call.args[1 - open],
-            _ => return None,
-        };
-        Some((arg, self.outermost(like))).filter(|(_, guess)| guess.as_tensor().is_some())
+    pub fn is_open(&mut self, id: ExprId) -> bool {
+        matches!(self.outermost(id), Type::Unknown(_))
     }
 
-    fn finish(mut self) -> Result<Types, Vec<Diagnostic>> {
-        let mut errors: Vec<_> = std::mem::take(&mut self.errors).into_values().collect();
-        let (mut types, mut memo, mut unknown) = (Types::default(), Memo::default(), Vec::new());
-        types.reserve(self.order.len());
-        for id in std::mem::take(&mut self.order).into_iter().take_while(|_| errors.is_empty()) {
-            let cell = self.cell(id);
-            let ty =
-                self.solver.resolve_with(&cell, &mut memo).map_err(|cause| cause.at(self.arena.span(id)))?;
-            if matches!(ty, Type::Unknown(_)) {
-                unknown.push(id);
-            }
-            types.insert(id, ty);
-        }
-        errors.extend(self.unknown_errors(&unknown));
-        errors.sort_by_key(|cause| cause.span);
-        errors.truncate(MOST_ERRORS);
-        if errors.is_empty() { Ok(types) } else { Err(errors) }
+    /// The type of a node, if all of it is known.
+    pub fn known(&mut self, id: ExprId) -> Option<Type> {
+        self.resolved(id).ok().filter(|ty| !has_hole(ty))
     }
+}
 
-    /// Blames variables, since an annotation there is what helps.
-    fn unknown_errors(&self, unknown: &[ExprId]) -> Vec<Diagnostic> {
-        let vars: Vec<_> = unknown.iter().copied().filter(|&id| self.arena.as_var(id).is_some()).collect();
-        let blamed = if vars.is_empty() { &unknown[..unknown.len().min(1)] } else { &vars };
-        let blame = |&id: &ExprId| {
-            let name = self.arena.describe(id);
-            let advice = match name.strip_prefix("%meta[") {
-                Some(rest) => {
-                    format!("meta[{rest}; write it after it, as in `/* ty=Tensor[(4), float32] */`")
-                }
-                None if vars.is_empty() => format!("{name}; annotate the function's result"),
-                None => format!("{name}; annotate it, as in `{name}: Tensor[(1, 4), float32]`"),
-            };
-            error!("cannot infer the type of {advice}").at(self.arena.span(id))
-        };
-        blamed.iter().map(blame).collect()
-    }
+pub fn has_hole(ty: &Type) -> bool {
+    ty.contains(&|part| matches!(part, Type::Unknown(_)))
 }

@@ -1,9 +1,14 @@
 //! Type inference.
 
+mod assume;
 mod check;
+mod comments;
 mod coverage;
 mod local;
+mod module;
+mod search;
 mod solver;
 
-pub use check::{infer, infer_partly};
+pub use comments::Hints;
 pub use local::local_type;
+pub use module::{infer, infer_partly, infer_with_hints};

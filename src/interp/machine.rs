@@ -45,6 +45,7 @@ pub struct Interpreter {
 impl Interpreter {
     /// Runs the module's entry function, reporting the values of the nodes in `watch`.
     pub fn new(typed: Typed, watch: &[ExprId]) -> Result<Interpreter> {
+        typed.check_computable()?;
         Interpreter::for_function(typed, typed.module.entry()?, watch)
     }
 

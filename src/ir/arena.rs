@@ -83,12 +83,14 @@ impl Arena {
         self.origin(id).span
     }
 
-    /// Writes the inferred type of a variable, or result type of a function, into its annotation, as TVM's
-    /// InferType does. This is the only change that a node ever sees, and it precedes the node's first stage.
+    /// Writes the inferred type of a variable, or result type of a function or an opaque call, into its annotation,
+    /// as TVM's InferType does. This is the only change that a node ever sees, and it precedes the node's
+    /// first stage.
     pub fn annotate(&mut self, id: ExprId, ty: Type) {
         match &mut self.exprs[id.index()] {
             Expr::Var(var) => var.annotation = Some(ty),
             Expr::Function(function) => Arc::make_mut(function).result = Some(ty),
+            Expr::Call(Call { callee: Callee::Opaque(_, result), .. }) => *result = Arc::new(ty),
             _ => {}
         }
     }

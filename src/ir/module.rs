@@ -61,4 +61,10 @@ impl<'a> Typed<'a> {
     pub fn tensor_type(&self, id: ExprId) -> Option<&'a TensorType> {
         self.types.get(&id)?.as_tensor()
     }
+
+    /// An error at the first node of a dtype that can only be viewed.
+    pub fn check_computable(&self) -> Result<()> {
+        let refusals = self.types.iter().filter_map(|(&id, ty)| Some((id, ty.check_computable().err()?)));
+        refusals.min_by_key(|&(id, _)| id).map_or(Ok(()), |(id, cause)| Err(cause.at(self.arena.span(id))))
+    }
 }

@@ -198,6 +198,13 @@ impl Type {
         self.parts().map(Type::static_bytes).fold(own, u64::saturating_add)
     }
 
+    pub fn check_computable(&self) -> Result<()> {
+        match self {
+            Type::Tensor(tensor) => tensor.dtype.check_computable(),
+            _ => self.parts().try_for_each(Type::check_computable),
+        }
+    }
+
     /// Whether any dimension is `?`.
     pub fn is_dynamic(&self) -> bool {
         self.contains(&|part| part.as_tensor().is_some_and(|tensor| tensor.shape.contains(&Dim::Any)))

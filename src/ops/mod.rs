@@ -1,4 +1,7 @@
 //! The operator table: one definition per operator, a file per family.
+//!
+//! The table and its families refer to each other in a circle: a `dyn.` or `qnn.` operator is defined in terms of
+//! another operator, which it looks up here.
 
 mod layout;
 mod names;

@@ -104,6 +104,9 @@ impl Tensor {
             (DType::Float16 | DType::Float64, _) => {
                 Tensor::store_floats(dtype, shape, &mut |i| element(i) as f64)
             }
+            (DType::ViewOnly(_), _) => {
+                Tensor::store_floats(dtype, shape, &mut |i| dtype.wrap(element(i)) as f64)
+            }
             (_, 1) => Tensor::build(dtype, shape, |out| fill(out, |i| element(i) as u8)),
             (_, 2) => Tensor::build(dtype, shape, |out| fill(out, |i| element(i) as u16)),
             (_, 4) => Tensor::build(dtype, shape, |out| fill(out, |i| element(i) as u32)),
@@ -116,6 +119,12 @@ impl Tensor {
             DType::Float16 => Tensor::build(dtype, shape, |out| fill(out, |i| nearest_f16(element(i)))),
             DType::Float32 => Tensor::build(dtype, shape, |out| fill(out, |i| element(i) as f32)),
             DType::Float64 => Tensor::build(dtype, shape, |out| fill(out, element)),
+            DType::ViewOnly(kind) if dtype.size() == 1 => {
+                Tensor::build(dtype, shape, |out| fill(out, |i| kind.encode(element(i)) as u8))
+            }
+            DType::ViewOnly(kind) => {
+                Tensor::build(dtype, shape, |out| fill(out, |i| kind.encode(element(i))))
+            }
             DType::Bool => Tensor::store_ints(dtype, shape, &mut |i| (element(i) != 0.0).into()),
             DType::UInt64 => Tensor::store_ints(dtype, shape, &mut |i| element(i) as i128),
             _ => Tensor::store_ints(dtype, shape, &mut |i| (element(i) as i64).into()),
@@ -175,7 +184,9 @@ impl Tensor {
             DType::UInt16 => self.as_slice::<u16>()[index].into(),
             DType::UInt32 => self.as_slice::<u32>()[index].into(),
             DType::UInt64 => self.as_slice::<u64>()[index].into(),
-            DType::Float16 | DType::Float32 | DType::Float64 => self.float(index) as i128,
+            DType::Float16 | DType::Float32 | DType::Float64 | DType::ViewOnly(_) => {
+                self.float(index) as i128
+            }
         }
     }
 
@@ -186,6 +197,8 @@ impl Tensor {
             DType::Float32 => self.as_slice::<f32>()[index].into(),
             DType::Float64 => self.as_slice::<f64>()[index],
             DType::UInt64 => self.as_slice::<u64>()[index] as f64,
+            DType::ViewOnly(kind) if self.dtype.size() == 1 => kind.decode(self.bytes()[index].into()),
+            DType::ViewOnly(kind) => kind.decode(self.as_slice::<u16>()[index]),
             _ => self.int(index) as i64 as f64,
         }
     }

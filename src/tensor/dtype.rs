@@ -2,7 +2,8 @@ use std::fmt;
 
 use half::f16;
 
-use crate::diagnostic::{Result, error, suggestion};
+use super::view_only::ViewOnly;
+use crate::diagnostic::{Result, ensure, error, suggestion};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum DType {
@@ -18,11 +19,13 @@ pub enum DType {
     Float16,
     Float32,
     Float64,
+    ViewOnly(ViewOnly),
 }
 
-use DType::*;
+use DType::{Bool, Float16, Float32, Float64, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64};
 
 impl DType {
+    /// Those that can be computed with.
     pub const ALL: [DType; 12] =
         [Bool, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Float16, Float32, Float64];
 
@@ -40,6 +43,26 @@ impl DType {
             Float16 => "float16",
             Float32 => "float32",
             Float64 => "float64",
+            DType::ViewOnly(dtype) => dtype.facts().0,
+        }
+    }
+
+    /// `ALL`, and those that can only be viewed.
+    pub fn known() -> impl Iterator<Item = DType> {
+        DType::ALL.into_iter().chain(ViewOnly::ALL.map(DType::ViewOnly))
+    }
+
+    pub fn check_computable(self) -> Result<()> {
+        ensure!(!matches!(self, DType::ViewOnly(_)), "{self} can be viewed and rewritten, but not run");
+        Ok(())
+    }
+
+    /// The number that TVM's arrays give to the kind of dtype.
+    pub fn type_code(self) -> u8 {
+        match self {
+            DType::ViewOnly(dtype) => dtype.facts().1,
+            _ if self.is_float() => 2,
+            _ => u8::from(!self.is_signed_int()),
         }
     }
 
@@ -50,13 +73,22 @@ impl DType {
             "uint" => Some(UInt32),
             "float" => Some(Float32),
             "uint1" => Some(Bool),
-            _ => DType::ALL.into_iter().find(|dtype| dtype.name() == name),
+            _ => DType::known().find(|dtype| dtype.name() == name),
         }
     }
 
     pub fn parse(name: &str) -> Result<DType> {
-        DType::from_name(name)
-            .ok_or_else(|| error!("unknown dtype `{name}`{}", suggestion(name, DType::ALL.map(DType::name))))
+        let is_vector = || {
+            let parts = name.split_once('x');
+            parts.is_some_and(|(element, lanes)| {
+                DType::from_name(element).is_some() && lanes.parse::<u16>().is_ok()
+            })
+        };
+        DType::from_name(name).ok_or_else(|| match name {
+            _ if name.starts_with("custom[") => error!("custom datatypes such as `{name}` are not supported"),
+            _ if is_vector() => error!("vector dtypes such as `{name}` are not supported"),
+            _ => error!("unknown dtype `{name}`{}", suggestion(name, DType::ALL.map(DType::name))),
+        })
     }
 
     /// Bytes that one element takes in memory.
@@ -66,19 +98,30 @@ impl DType {
             Int16 | UInt16 | Float16 => 2,
             Int32 | UInt32 | Float32 => 4,
             Int64 | UInt64 | Float64 => 8,
+            DType::ViewOnly(_) => self.bits().div_ceil(8) as usize,
         }
     }
 
     pub fn bits(self) -> u32 {
-        if self == Bool { 1 } else { 8 * self.size() as u32 }
+        match self {
+            Bool => 1,
+            DType::ViewOnly(dtype) => dtype.facts().2,
+            _ => 8 * self.size() as u32,
+        }
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, Float16 | Float32 | Float64)
+        match self {
+            DType::ViewOnly(dtype) => dtype.float_limit().is_some(),
+            _ => matches!(self, Float16 | Float32 | Float64),
+        }
     }
 
     pub fn is_signed_int(self) -> bool {
-        matches!(self, Int8 | Int16 | Int32 | Int64)
+        match self {
+            DType::ViewOnly(dtype) => dtype.facts().1 == 0,
+            _ => matches!(self, Int8 | Int16 | Int32 | Int64),
+        }
     }
 
     /// Signed or unsigned, but not bool.
@@ -98,6 +141,10 @@ impl DType {
             Float16 => (f16::MIN.into(), f16::MAX.into()),
             Float32 => (f32::MIN.into(), f32::MAX.into()),
             Float64 => (f64::MIN, f64::MAX),
+            DType::ViewOnly(dtype) if self.is_float() => {
+                let limit = dtype.float_limit().unwrap_or_default();
+                (-limit, limit)
+            }
             _ => (self.int_range().0 as f64, self.int_range().1 as f64),
         }
     }
@@ -114,7 +161,11 @@ impl DType {
             UInt16 => (value as u16).into(),
             UInt32 => (value as u32).into(),
             UInt64 => (value as u64).into(),
-            Float16 | Float32 | Float64 => value,
+            DType::ViewOnly(_) if self.is_int() => {
+                let least = self.int_range().0;
+                value.wrapping_sub(least).rem_euclid(1 << self.bits()) + least
+            }
+            Float16 | Float32 | Float64 | DType::ViewOnly(_) => value,
         }
     }
 
@@ -123,6 +174,7 @@ impl DType {
         match self {
             Float16 => nearest_f16(value).into(),
             Float32 => (value as f32).into(),
+            DType::ViewOnly(dtype) => dtype.decode(dtype.encode(value)),
             _ => value,
         }
     }

@@ -5,6 +5,7 @@ mod dense;
 mod dtype;
 pub mod formats;
 mod value;
+mod view_only;
 
 pub use dense::{Tensor, element_count, shape_text};
 pub use dtype::DType;

@@ -8,6 +8,7 @@ use crate::tensor::{DType, Tensor};
 struct Number<'a> {
     digits: &'a str,
     dtype: Option<DType>,
+    has_suffix: bool,
 }
 
 impl Number<'_> {
@@ -28,7 +29,7 @@ impl Number<'_> {
             Some(("u", bits)) => Some(DType::from_name(&format!("uint{bits}"))?),
             Some(_) => return None,
         };
-        Some(Number { digits, dtype })
+        Some(Number { digits, dtype, has_suffix: suffix_len > 0 })
     }
 
     fn is_float(&self) -> bool {
@@ -53,8 +54,18 @@ pub fn parse_scalar(text: &str) -> Result<Tensor> {
     if let Some(value) = boolean(text) {
         return Tensor::from_ints(DType::Bool, &[], &[value.into()]);
     }
+    let number = Number::split(text).ok_or_else(|| error!("`{text}` is not a number"))?;
+    scalar_of(text, number.digits, number.dtype)
+}
+
+/// A number without a suffix as a `dtype`, if it is one. Until 0.8, TVM printed int64 and float64 so.
+pub fn parse_bare_scalar(text: &str, dtype: DType) -> Option<Tensor> {
+    let number = Number::split(text).filter(|number| !number.has_suffix)?;
+    scalar_of(text, number.digits, Some(dtype)).ok()
+}
+
+fn scalar_of(text: &str, digits: &str, dtype: Option<DType>) -> Result<Tensor> {
     let invalid = || error!("`{text}` is not a number");
-    let Number { digits, dtype } = Number::split(text).ok_or_else(invalid)?;
     if let Some(dtype) = dtype.filter(|dtype| dtype.is_float()) {
         // A float32 that went through f64 could be rounded twice.
         let value = match dtype {
@@ -87,6 +98,17 @@ pub fn parse_attr(text: &str) -> Result<AttrValue> {
     }
 }
 
+pub fn scalar_as_attr(tensor: &Tensor) -> Option<AttrValue> {
+    (tensor.rank() == 0).then(|| element_as_attr(tensor, 0))
+}
+
+pub fn element_as_attr(tensor: &Tensor, index: usize) -> AttrValue {
+    match tensor.dtype().is_float() {
+        true => AttrValue::Float(tensor.float(index)),
+        false => AttrValue::Int(tensor.int(index) as i64),
+    }
+}
+
 /// The literal that TVM writes for a constant, or `None` if it belongs in `#[metadata]`.
 pub fn scalar_text(tensor: &Tensor) -> Option<String> {
     if tensor.rank() > 0 {
@@ -104,6 +126,30 @@ pub fn scalar_text(tensor: &Tensor) -> Option<String> {
     };
     // No literal spells a NaN's payload.
     (!text.contains("nan") || parse_scalar(&text).as_ref() == Ok(tensor)).then_some(text)
+}
+
+/// Like `scalar_text`, but only what stock TVM reads back bit for bit. It takes the digits without their sign for
+/// an `i64` or a normal `f64`, checks that against the dtype's range, and only then rounds.
+pub fn scalar_text_for_tvm(tensor: &Tensor) -> Option<String> {
+    let text = scalar_text(tensor)?;
+    let value = tensor.float(0);
+    let is_read = match tensor.dtype() {
+        DType::Float32 if value.is_finite() => {
+            let read: f64 = text.trim_end_matches('f').parse().ok()?;
+            let is_exact = read.abs() <= f32::MAX.into() && f64::from(read as f32) == value;
+            return Some(if is_exact { text } else { float_text(value) + "f" });
+        }
+        DType::Float32 => value.is_infinite(),
+        DType::Float16 | DType::Float64 => value.is_normal() || value == 0.0,
+        _ => tensor.int(0) != i64::MIN.into(),
+    };
+    is_read.then_some(text)
+}
+
+/// A float attribute that stock TVM reads back bit for bit, if a literal can do that.
+pub fn float_attr_for_tvm(value: f64) -> Option<String> {
+    let suffix = if value.is_finite() && value.abs() > f32::MAX.into() { "f64" } else { "f" };
+    (!value.is_subnormal() && !value.is_nan()).then(|| float_text(value) + suffix)
 }
 
 /// The shortest digits that read back as `value`.

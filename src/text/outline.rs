@@ -269,10 +269,19 @@ impl<'a> Reader<'a> {
 
     /// Reads up to the brace that closes the body.
     fn definition(&mut self) -> Result<()> {
-        let (mut braces, mut parentheses) = (0usize, 0usize);
-        self.take()?;
-        while !self.at_boundary() {
-            match self.take()?.kind {
+        let (mut braces, mut parentheses, mut prose) = (0usize, 0usize, None);
+        let mut last = self.take()?;
+        loop {
+            if self.at_boundary() {
+                // The function is cut off, so only the look of a line tells where it ends.
+                self.tokens.truncate(prose.filter(|_| self.word() != "def").unwrap_or(usize::MAX));
+                break;
+            }
+            if (last.is(b';') || last.kind == Kind::Ellipsis) && self.starts_prose() {
+                prose.get_or_insert(self.tokens.len());
+            }
+            last = self.take()?;
+            match last.kind {
                 Kind::Mark(b'(') if braces == 0 => parentheses += 1,
                 Kind::Mark(b')') if braces == 0 => parentheses = parentheses.saturating_sub(1),
                 Kind::Mark(b'{') => braces += 1,
@@ -290,6 +299,12 @@ impl<'a> Reader<'a> {
     /// Reads bindings, and the expression that ends them.
     fn statements(&mut self) -> Result<()> {
         loop {
+            while self.next.kind == Kind::Ellipsis {
+                self.take()?;
+            }
+            if !self.tokens.is_empty() && self.starts_prose() {
+                return Ok(());
+            }
             let is_binding = self.starts(Start::Binding) || self.word() == "free_var";
             let is_function = self.word() == "fn";
             self.statement(is_function)?;
@@ -317,6 +332,13 @@ impl<'a> Reader<'a> {
             || is_call
             || matches!(self.word(), "let" | "if" | "match" | "fn" | "free_var")
             || is_literal_word(self.word())
+    }
+
+    /// Whether a line starts with a word that code would not have before a space or a stop.
+    fn starts_prose(&self) -> bool {
+        let mut after = self.text[self.next.end as usize..].chars();
+        let is_sentence = after.next().is_some_and(|c| " ',:!?".contains(c)) && after.next() != Some('(');
+        self.next.starts_line && is_sentence && self.word() != "def" && !self.starts_code()
     }
 
     fn statement(&mut self, is_function: bool) -> Result<()> {

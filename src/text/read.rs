@@ -3,8 +3,9 @@
 use super::lexer::{Kind, Lexer, METADATA};
 use super::metadata::Table;
 use super::outline::{self, Outline, Start};
+use super::parsed::Parsed;
 use super::paste::Paste;
-use super::{Parsed, decode, parser, prelude, repair};
+use super::{decode, mistyped, parser, prelude, repair};
 use crate::diagnostic::{Diagnostic, Result, Span, error};
 use crate::ir::Arena;
 
@@ -27,15 +28,19 @@ pub fn parse(arena: &mut Arena, source: &str, program: usize) -> Result<Parsed, 
     repair::repair(&mut repaired, |line| {
         outline::next_start(line, 0).map(|(at, start)| (at, start == Start::Definition))
     });
+    mistyped::check_definitions(&repaired)?;
     let mut read = |paste: &Paste| {
         let outlines = outline::programs(paste.text()).map_err(at_start)?;
         read_program(arena, paste, outlines, program, &tables)
     };
     let unchanged = errors.filter(|_| repaired.text() == pasted.text());
     unchanged.map_or_else(|| read(&repaired), Err).or_else(|errors| {
-        let length = repaired.text().len();
-        repair::join_broken_lines(&mut repaired);
-        if repaired.text().len() == length { Err(errors) } else { read(&repaired).or(Err(errors)) }
+        let with_guess = |guess: fn(&mut Paste)| {
+            let mut guessed = repaired.clone();
+            guess(&mut guessed);
+            (guessed.text().len() != repaired.text().len()).then(|| read(&guessed).ok())?
+        };
+        repair::GUESSES.into_iter().find_map(with_guess).ok_or(errors)
     })
 }
 
@@ -96,7 +101,7 @@ fn read_program(
         paste: completed.as_ref().unwrap_or(paste),
         tokens,
         table,
-        is_old_version: outline.old_header.is_some(),
+        old_header: outline.old_header.map(|header| &paste.text()[header]),
     };
     let mut parsed = parser::parse(arena, input)?;
     notes.append(&mut parsed.diagnostics);

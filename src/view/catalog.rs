@@ -65,7 +65,7 @@ impl Catalog {
 }
 
 fn operator_entry(op: &OpDef) -> OperatorEntry {
-    let attrs = op.attrs.iter().map(attr_entry).collect();
+    let attrs = op.public_attrs().map(attr_entry).collect();
     OperatorEntry { name: op.name, summary: op.summary, args: op.args, attrs }
 }
 

@@ -33,6 +33,8 @@ fn array_classes(dtype: DType) -> &'static [&'static str] {
         DType::Float16 => &["Uint16Array", "Float16Array"],
         DType::Float32 => &["Float32Array"],
         DType::Float64 => &["Float64Array"],
+        DType::ViewOnly(_) if dtype.size() == 1 => &["Uint8Array", "Int8Array"],
+        DType::ViewOnly(_) => &["Uint16Array"],
     }
 }
 

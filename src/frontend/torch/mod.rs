@@ -57,6 +57,7 @@ fn import(arena: &mut Arena, document: &Document, setup: &Setup) -> Import {
     let module = Module { functions: [("main".into(), main)].into(), type_defs: Vec::new() };
     let given = params.clone().into_iter().filter(|(path, _)| used.contains(path));
     Ok(Imported {
+        hints: Default::default(),
         module,
         missing,
         given: given.collect(),

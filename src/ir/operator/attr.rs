@@ -28,23 +28,36 @@ enum Literal {
     Float(f64),
     Str(&'static str),
     Ints(&'static [i64]),
+    Floats(&'static [f64]),
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct AttrDef {
     pub name: &'static str,
     pub kind: AttrKind,
+    /// TVM holds it as an object (`Integer`, `Bool`, `String`, an array), so `#[metadata]` has the number of a node
+    /// in place of the value. The JSON does not say so: `"axis": "4"` may be either.
+    pub is_boxed: bool,
+    /// Not TVM's, and so never in the text.
+    pub is_internal: bool,
     default: Option<Literal>,
     always_printed: bool,
 }
 
 impl AttrDef {
+    const fn new(name: &'static str, kind: AttrKind, default: Option<Literal>) -> AttrDef {
+        // Only an object can be a list or `None`.
+        let is_boxed = matches!(kind, AttrKind::Ints | AttrKind::Floats | AttrKind::Any)
+            || matches!(default, Some(Literal::None));
+        AttrDef { name, kind, is_boxed, is_internal: false, default, always_printed: default.is_none() }
+    }
+
     const fn with_default(name: &'static str, kind: AttrKind, default: Literal) -> AttrDef {
-        AttrDef { name, kind, default: Some(default), always_printed: false }
+        AttrDef::new(name, kind, Some(default))
     }
 
     pub const fn required(name: &'static str, kind: AttrKind) -> AttrDef {
-        AttrDef { name, kind, default: None, always_printed: true }
+        AttrDef::new(name, kind, None)
     }
 
     /// May be `None`, which is its default.
@@ -81,6 +94,30 @@ impl AttrDef {
         AttrDef::with_default(name, AttrKind::Ints, Literal::Ints(default))
     }
 
+    pub const fn floats(name: &'static str, default: &'static [f64]) -> AttrDef {
+        AttrDef::with_default(name, AttrKind::Floats, Literal::Floats(default))
+    }
+
+    pub const fn boxed(self) -> AttrDef {
+        AttrDef { is_boxed: true, ..self }
+    }
+
+    /// `attrs` for an operator whose strings TVM holds as objects, or as plain fields.
+    pub const fn with_strings_boxed<const N: usize>(mut attrs: [AttrDef; N], is_boxed: bool) -> [AttrDef; N] {
+        let mut index = 0;
+        while index < N {
+            if matches!(attrs[index].kind, AttrKind::Str) {
+                attrs[index].is_boxed = is_boxed;
+            }
+            index += 1;
+        }
+        attrs
+    }
+
+    pub const fn internal(self) -> AttrDef {
+        AttrDef { is_internal: true, ..self }
+    }
+
     /// For an attribute that has no default in TVM, which therefore prints it always, but that a paste may omit.
     pub const fn always_printed(self) -> AttrDef {
         AttrDef { always_printed: true, ..self }
@@ -94,12 +131,13 @@ impl AttrDef {
             Literal::Float(value) => value.into(),
             Literal::Str(text) => text.into(),
             Literal::Ints(values) => values.into(),
+            Literal::Floats(values) => values.into(),
         })
     }
 
     /// Whether TVM prints this attribute when it has `value`.
     pub fn is_printed(&self, value: &AttrValue) -> bool {
-        self.always_printed || self.default_value().as_ref() != Some(value)
+        !self.is_internal && (self.always_printed || self.default_value().as_ref() != Some(value))
     }
 
     /// The value in the one form that its kind has: `1` becomes `True` for a flag, and `1f` for a float.

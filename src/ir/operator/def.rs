@@ -144,9 +144,14 @@ impl OpDef {
         self.static_form.is_some()
     }
 
+    /// The attributes that TVM has too.
+    pub fn public_attrs(&self) -> impl Iterator<Item = &'static AttrDef> + use<> {
+        self.attrs.iter().filter(|attr| !attr.is_internal)
+    }
+
     pub fn attr(&self, name: &str) -> Result<&'static AttrDef> {
         self.attrs.iter().find(|attr| attr.name == name).ok_or_else(|| {
-            let nearest = suggestion(name, self.attrs.iter().map(|attr| attr.name));
+            let nearest = suggestion(name, self.public_attrs().map(|attr| attr.name));
             error!("{} has no attribute `{name}`{nearest}", self.name)
         })
     }
@@ -192,6 +197,11 @@ impl OpDef {
         let Some(result) = self.relate(&types, &constants, attrs)?.result else {
             bail!("{}: the type of the result is not known", self.name);
         };
+        types
+            .iter()
+            .chain([&result])
+            .try_for_each(Type::check_computable)
+            .map_err(|cause| cause.about(self.name))?;
         let call = EvalCall::new(self, args, attrs, result);
         let value = match self.evaluator {
             Evaluator::Tensor(evaluate) => evaluate(&call).map(Value::Tensor),

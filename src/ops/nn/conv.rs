@@ -17,9 +17,9 @@ const fn attrs(ones: Ints, padding: Ints, data: &'static str, kernel: &'static s
         AttrDef::int("groups", 1),
         AttrDef::optional("channels", AttrKind::Int),
         AttrDef::optional("kernel_size", AttrKind::Ints),
-        AttrDef::str("data_layout", data),
-        AttrDef::str("kernel_layout", kernel),
-        AttrDef::str("out_layout", ""),
+        AttrDef::str("data_layout", data).boxed(),
+        AttrDef::str("kernel_layout", kernel).boxed(),
+        AttrDef::str("out_layout", "").boxed(),
         AttrDef::dtype("out_dtype", ""),
     ]
 }
@@ -49,7 +49,8 @@ pub(super) const fn with_attr(plain: &[AttrDef], position: usize, extra: AttrDef
 
 pub const ATTRS_2D: &[AttrDef] = &attrs(&[1, 1], &[0, 0], "NCHW", "OIHW");
 pub(super) const ATTRS_3D: &[AttrDef] = &attrs(&[1, 1, 1], &[0, 0, 0], "NCDHW", "OIDHW");
-pub const TRANSPOSED_ATTRS_2D: &[AttrDef] = &transposed_attrs(&[1, 1], &[0, 0], "NCHW", "IOHW");
+pub const TRANSPOSED_ATTRS_2D: &[AttrDef] =
+    &AttrDef::with_strings_boxed(transposed_attrs(&[1, 1], &[0, 0], "NCHW", "IOHW"), false);
 
 const fn conv(name: &'static str, spatial_rank: usize, relation: fn(&TypeCall) -> Result<Type>) -> OpDef {
     OpDef::new(name, &["data", "weight"], relation)
@@ -72,7 +73,7 @@ pub static OPS: &[OpDef] = &[
     conv("nn.conv1d_transpose", 1, relation)
         .class(Class::TransposedConvolution)
         .summary("Transposed convolution over one spatial axis.")
-        .attrs("relay.attrs.Conv1DTransposeAttrs", &transposed_attrs(&[1], &[0], "NCW", "IOW")),
+        .attrs("relay.attrs.Conv1DTransposeAttrs", &AttrDef::with_strings_boxed(transposed_attrs(&[1], &[0], "NCW", "IOW"), false)),
     conv("nn.conv2d_transpose", 2, relation)
         .class(Class::TransposedConvolution)
         .summary("Transposed convolution over two spatial axes.")

@@ -13,7 +13,7 @@ const TRANSPOSE_B: AttrDef = AttrDef::flag("transpose_b", false);
 
 pub const DENSE_ATTRS: &[AttrDef] = &[UNITS, OUT_DTYPE];
 pub const BATCH_ATTRS: &[AttrDef] = &[OUT_DTYPE, TRANSPOSE_A, TRANSPOSE_B];
-pub const PACK_ATTRS: &[AttrDef] = &[UNITS, OUT_DTYPE, AttrDef::str("weight_layout", "NC")];
+pub const PACK_ATTRS: &[AttrDef] = &[UNITS, OUT_DTYPE, AttrDef::str("weight_layout", "NC").boxed()];
 
 pub static OPS: &[OpDef] = &[
     OpDef::new("nn.dense", &["data", "weight"], dense_relation)

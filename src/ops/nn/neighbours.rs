@@ -33,7 +33,7 @@ pub static OPS: &[OpDef] = &[
                 AttrDef::int("stride2", 1),
                 AttrDef::ints("padding", &[0, 0]),
                 AttrDef::flag("is_multiply", true),
-                AttrDef::choice("layout", &["NCHW"]),
+                AttrDef::choice("layout", &["NCHW"]).boxed(),
             ],
         )
         .fusion(Fusion::OutElementwiseFusable)

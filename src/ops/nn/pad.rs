@@ -9,7 +9,7 @@ use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, OpDef, TypeCall, normalize
 use crate::tensor::{DType, Tensor, shape_text};
 
 const PAD_WIDTH: AttrDef = AttrDef::required("pad_width", AttrKind::Any);
-const PAD_MODE: AttrDef = AttrDef::choice("pad_mode", &["constant", "edge", "reflect"]);
+const PAD_MODE: AttrDef = AttrDef::choice("pad_mode", &["constant", "edge", "reflect"]).boxed();
 
 pub static OPS: &[OpDef] = &[
     OpDef::new("nn.pad", &["data", "pad_val"], pad_relation)

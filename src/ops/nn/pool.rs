@@ -8,7 +8,7 @@ use crate::ops::Class::{self, AveragePool, MaxPool};
 use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, Hazard, OpDef, TypeCall};
 use crate::tensor::{DType, Tensor, shape_text};
 
-const OUT_LAYOUT: AttrDef = AttrDef::str("out_layout", "");
+const OUT_LAYOUT: AttrDef = AttrDef::str("out_layout", "").boxed();
 
 const fn average_attrs(ones: &'static [i64], zeros: &'static [i64], layout: &'static str) -> [AttrDef; 8] {
     [
@@ -24,7 +24,8 @@ const fn average_attrs(ones: &'static [i64], zeros: &'static [i64], layout: &'st
 }
 
 const AVERAGE_1D: &[AttrDef] = &average_attrs(&[1], &[0], "NCW");
-pub const AVERAGE_2D: &[AttrDef] = &average_attrs(&[1, 1], &[0, 0], "NCHW");
+pub const AVERAGE_2D: &[AttrDef] =
+    &AttrDef::with_strings_boxed(average_attrs(&[1, 1], &[0, 0], "NCHW"), true);
 const AVERAGE_3D: &[AttrDef] = &average_attrs(&[1, 1, 1], &[0, 0, 0], "NCDHW");
 
 /// A maximum has no `count_include_pad`.
@@ -43,7 +44,7 @@ const fn adaptive_attrs(layout: &'static str) -> [AttrDef; 3] {
 const ADAPTIVE_1D: &[AttrDef] = &adaptive_attrs("NCW");
 const ADAPTIVE_2D: &[AttrDef] = &adaptive_attrs("NCHW");
 const ADAPTIVE_3D: &[AttrDef] = &adaptive_attrs("NCDHW");
-const GLOBAL: &[AttrDef] = &[AttrDef::str("layout", "NCHW"), OUT_LAYOUT];
+const GLOBAL: &[AttrDef] = &[AttrDef::str("layout", "NCHW").boxed(), OUT_LAYOUT];
 
 const fn pool(name: &'static str, class: Class, spatial_rank: usize, summary: &'static str) -> OpDef {
     OpDef::new(name, &["data"], relation)

@@ -30,8 +30,10 @@ const WINOGRAD: &str = "A Winograd convolution with a transformed weight. It can
 pub static OPS: &[OpDef] = &[
     conv("nn.contrib_conv2d_winograd_without_weight_transform", 2, WINOGRAD)
         .attrs("relay.attrs.Conv2DWinogradAttrs", &with_attr(ATTRS_2D, 0, TILE_SIZE)),
-    conv("nn.contrib_conv3d_winograd_without_weight_transform", 3, WINOGRAD)
-        .attrs("relay.attrs.Conv3DWinogradAttrs", &with_attr(ATTRS_3D, 0, TILE_SIZE)),
+    conv("nn.contrib_conv3d_winograd_without_weight_transform", 3, WINOGRAD).attrs(
+        "relay.attrs.Conv3DWinogradAttrs",
+        &AttrDef::with_strings_boxed(with_attr(ATTRS_3D, 0, TILE_SIZE), false),
+    ),
     winograd_transform("nn.contrib_conv2d_winograd_weight_transform", 2),
     winograd_transform("nn.contrib_conv3d_winograd_weight_transform", 3),
     conv(

@@ -50,8 +50,8 @@ const RESIZE_2D: &[AttrDef] = &resize_attrs("NCHW");
 const UPSAMPLING_2D: &[AttrDef] = &[
     scale("scale_h"),
     scale("scale_w"),
-    AttrDef::str("layout", "NCHW"),
-    NEAREST,
+    AttrDef::str("layout", "NCHW").boxed(),
+    NEAREST.boxed(),
     AttrDef::flag("align_corners", false),
 ];
 const UPSAMPLING_3D: &[AttrDef] = &[

@@ -21,9 +21,9 @@ pub static OPS: &[OpDef] = &[
         .attrs(
             "relay.attrs.GridSampleAttrs",
             &[
-                AttrDef::choice("method", &["bilinear", "nearest", "bicubic"]),
-                AttrDef::choice("layout", &["NCHW", "NCDHW"]),
-                AttrDef::choice("padding_mode", &["zeros", "border", "reflection"]),
+                AttrDef::choice("method", &["bilinear", "nearest", "bicubic"]).boxed(),
+                AttrDef::choice("layout", &["NCHW", "NCDHW"]).boxed(),
+                AttrDef::choice("padding_mode", &["zeros", "border", "reflection"]).boxed(),
                 AttrDef::flag("align_corners", true),
             ],
         )
@@ -33,7 +33,7 @@ pub static OPS: &[OpDef] = &[
         .class(Class::Convolution)
         .spatial(2)
         .summary("`nn.conv2d` in which `offset` moves each tap, by a fraction of a pixel too.")
-        .attrs("relay.attrs.DeformableConv2DAttrs", &conv::with_attr(ATTRS_2D, 3, AttrDef::int("deformable_groups", 1)))
+        .attrs("relay.attrs.DeformableConv2DAttrs", &AttrDef::with_strings_boxed(conv::with_attr(ATTRS_2D, 3, AttrDef::int("deformable_groups", 1)), false))
         .fusion(Fusion::OutElementwiseFusable)
         .eval(deformable_conv),
 ];

@@ -18,7 +18,7 @@ pub const OPS: &[OpDef] = &[
         .eval(transpose),
     OpDef::new("reverse", &["data"], |call| axis_of_first(call).and(same_as_first(call)))
         .summary("Reverses the order along `axis`.")
-        .attrs("relay.attrs.ReverseAttrs", &[AttrDef::required("axis", AttrKind::Int)])
+        .attrs("relay.attrs.ReverseAttrs", &[AttrDef::required("axis", AttrKind::Int).boxed()])
         .fusion(Fusion::Injective)
         .eval(reverse),
     OpDef::new("reverse_sequence", &["data", "seq_lengths"], reverse_sequence_type)
@@ -27,7 +27,7 @@ pub const OPS: &[OpDef] = &[
         )
         .attrs(
             "relay.attrs.ReverseSequenceAttrs",
-            &[AttrDef::int("seq_axis", 1), AttrDef::int("batch_axis", 0)],
+            &[AttrDef::int("seq_axis", 1).boxed(), AttrDef::int("batch_axis", 0).boxed()],
         )
         .fusion(Fusion::Injective)
         .eval(reverse_sequence),
@@ -44,7 +44,10 @@ pub const OPS: &[OpDef] = &[
         .summary("Repeats each element `repeats` times along `axis`.")
         .attrs(
             "relay.attrs.RepeatAttrs",
-            &[AttrDef::required("repeats", AttrKind::Int), AttrDef::required("axis", AttrKind::Int)],
+            &[
+                AttrDef::required("repeats", AttrKind::Int).boxed(),
+                AttrDef::required("axis", AttrKind::Int).boxed(),
+            ],
         )
         .fusion(Fusion::Broadcast)
         .eval(repeat),

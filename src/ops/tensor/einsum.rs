@@ -12,7 +12,7 @@ use crate::tensor::Tensor;
 
 pub const OPS: &[OpDef] = &[OpDef::new("einsum", &["data"], einsum_type)
     .summary("NumPy's `einsum` of the tensors of a tuple.")
-    .attrs("relay.attrs.EinsumAttrs", &[AttrDef::required("equation", AttrKind::Str)])
+    .attrs("relay.attrs.EinsumAttrs", &[AttrDef::required("equation", AttrKind::Str).boxed()])
     .fusion(Fusion::Injective)
     .eval(einsum)];
 

@@ -15,9 +15,9 @@ pub const OPS: &[OpDef] = &[
         .attrs(
             "relay.attrs.TakeAttrs",
             &[
-                AttrDef::int("batch_dims", 0),
+                AttrDef::int("batch_dims", 0).boxed(),
                 AttrDef::optional("axis", AttrKind::Int),
-                AttrDef::choice("mode", &["clip", "wrap", "fast"]),
+                AttrDef::choice("mode", &["clip", "wrap", "fast"]).boxed(),
             ],
         )
         .fusion(Fusion::Injective)
@@ -25,13 +25,13 @@ pub const OPS: &[OpDef] = &[
     OpDef::new("gather", &["data", "indices"], gather_type)
         .roles(&[Role::Data, Role::Indices])
         .summary("For each element of `indices`, the element of `data` at the same place but for that index on `axis`.")
-        .attrs("relay.attrs.GatherAttrs", &[AttrDef::required("axis", AttrKind::Int)])
+        .attrs("relay.attrs.GatherAttrs", &[AttrDef::required("axis", AttrKind::Int).boxed()])
         .fusion(Fusion::Injective)
         .eval(gather),
     OpDef::new("gather_nd", &["data", "indices"], gather_nd_type)
         .roles(&[Role::Data, Role::Indices])
         .summary("The slices of `data` at the coordinates that run along the first axis of `indices`.")
-        .attrs("relay.attrs.GatherNDAttrs", &[AttrDef::int("batch_dims", 0), AttrDef::optional("index_rank", AttrKind::Int)])
+        .attrs("relay.attrs.GatherNDAttrs", &[AttrDef::int("batch_dims", 0).boxed(), AttrDef::optional("index_rank", AttrKind::Int)])
         .fusion(Fusion::Injective)
         .eval(gather_nd),
     OpDef::new("adv_index", &["inputs"], adv_index_type)

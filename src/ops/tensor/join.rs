@@ -18,7 +18,7 @@ pub const OPS: &[OpDef] = &[
         .eval(join),
     OpDef::new("stack", &["data"], stack_type)
         .summary("Joins the tensors of a tuple along a new `axis`.")
-        .attrs("relay.attrs.StackAttrs", &[AXIS])
+        .attrs("relay.attrs.StackAttrs", &[AXIS.boxed()])
         .fusion(Fusion::Injective)
         .eval(join),
     OpDef::new("split", &["data"], split_type)

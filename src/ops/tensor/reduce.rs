@@ -15,14 +15,14 @@ type Combine = fn(Number, Number) -> Number;
 const AXIS: AttrDef = AttrDef::optional("axis", AttrKind::Ints);
 const KEEPDIMS: AttrDef = AttrDef::flag("keepdims", false);
 const EXCLUDE: AttrDef = AttrDef::flag("exclude", false);
-/// Not TVM's, and never printed: TVM takes the dtype of the indices from that of the first dimension of `data`.
-const INDEX_DTYPE: AttrDef = AttrDef::dtype("index_dtype", "int32");
+/// TVM takes the dtype of the indices from that of the first dimension of `data`.
+const INDEX_DTYPE: AttrDef = AttrDef::dtype("index_dtype", "int32").internal();
 const ARG_REDUCE_ATTRS: &[AttrDef] =
     &[AXIS, KEEPDIMS, AttrDef::flag("select_last_index", false), EXCLUDE, INDEX_DTYPE];
 const SCAN_ATTRS: &[AttrDef] = &[
     AttrDef::optional("axis", AttrKind::Int),
     AttrDef::dtype("dtype", ""),
-    AttrDef::flag("exclusive", false),
+    AttrDef::flag("exclusive", false).boxed(),
 ];
 
 const fn reduction(name: &'static str, summary: &'static str, evaluate: Evaluator) -> OpDef {

@@ -15,14 +15,14 @@ pub const OPS: &[OpDef] = &[
         .summary("`data`, with each of `updates` put at its own place but for its index on `axis`: the reverse of `gather`.")
         .attrs(
             "relay.attrs.ScatterElementsAttrs",
-            &[AttrDef::int("axis", 0), AttrDef::choice("reduction", &["update", "add", "mul", "mean", "min", "max"])],
+            &[AttrDef::int("axis", 0).boxed(), AttrDef::choice("reduction", &["update", "add", "mul", "mean", "min", "max"]).boxed()],
         )
         .attrs_need_meta()
         .eval(scatter_elements),
     OpDef::new("scatter_nd", &["data", "indices", "updates"], scatter_nd_type)
         .roles(&[Role::Data, Role::Indices])
         .summary("`data`, with the slices of `updates` put at the coordinates in `indices`: the reverse of `gather_nd`.")
-        .attrs("relay.attrs.ScatterNDAttrs", &[AttrDef::choice("mode", &["update", "add", "mul", "min", "max"])])
+        .attrs("relay.attrs.ScatterNDAttrs", &[AttrDef::choice("mode", &["update", "add", "mul", "min", "max"]).boxed()])
         .attrs_need_meta()
         .eval(scatter_nd),
     OpDef::new("sparse_to_dense", &["sparse_indices", "sparse_values", "default_value"], |call| {

@@ -11,7 +11,7 @@ use crate::tensor::{Tensor, Value};
 pub const OPS: &[OpDef] = &[
     OpDef::new("dft", &["re_data", "im_data"], dft_type)
         .summary("The Fourier transform along the last axis, or its inverse, as real and imaginary parts.")
-        .attrs("relay.attrs.DFTAttrs", &[AttrDef::flag("inverse", false)])
+        .attrs("relay.attrs.DFTAttrs", &[AttrDef::flag("inverse", false).boxed()])
         .attrs_need_meta()
         .eval_value(dft),
     OpDef::new("stft", &["data", "window"], stft_type)

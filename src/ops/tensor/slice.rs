@@ -7,7 +7,7 @@ use crate::ir::{Attrs, Dim, TensorType, Type};
 use crate::ops::{AttrDef, AttrKind, EvalCall, Fusion, OpDef, TypeCall, normalize_axis};
 use crate::tensor::{Tensor, shape_text};
 
-pub const SLICE_MODE: AttrDef = AttrDef::choice("slice_mode", &["end", "size"]);
+pub const SLICE_MODE: AttrDef = AttrDef::choice("slice_mode", &["end", "size"]).boxed();
 pub const AXES: AttrDef = AttrDef::optional("axes", AttrKind::Ints).always_printed();
 
 pub const OPS: &[OpDef] = &[

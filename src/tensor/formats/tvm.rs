@@ -10,8 +10,7 @@ pub(super) const PARAMS_MAGIC: u64 = 0xf7e5_8d4f_0504_9cb7;
 
 /// DLPack's type code and width in bits.
 fn type_code(dtype: DType) -> [u8; 2] {
-    let code = if dtype.is_float() { 2 } else { u8::from(!dtype.is_signed_int()) };
-    [code, dtype.bits() as u8]
+    [dtype.type_code(), dtype.bits() as u8]
 }
 
 /// Leaves the count of bytes that follows the shape.
@@ -20,7 +19,7 @@ fn next_type(cursor: &mut Cursor) -> Result<(DType, Vec<usize>)> {
     let _reserved_and_device = cursor.take(16)?;
     let rank = cursor.int(4)?;
     let (code, bits, lanes) = (cursor.int(1)? as u8, cursor.int(1)? as u8, cursor.int(2)?);
-    let dtype = DType::ALL.into_iter().find(|&dtype| type_code(dtype) == [code, bits] && lanes == 1);
+    let dtype = DType::known().find(|&dtype| type_code(dtype) == [code, bits] && lanes == 1);
     let dtype = dtype.ok_or_else(|| {
         error!("the NDArray's dtype (code {code}, {bits} bits, {lanes} lanes) is not supported")
     })?;

@@ -1,54 +1,65 @@
-//! White space and comments. Type comments are noted on the token before them, however they were damaged.
+//! Comments. A type comment is found however it was damaged.
 
-use super::{Lexer, METADATA, STAND_IN, Token, is_line_end, is_name_char, prefix_len, version_len};
+use super::token::{METADATA, STAND_IN, is_line_end, is_name_char, prefix_len, version_len};
+use crate::tensor::DType;
 
 /// What is left of `/*` after Markdown took it for emphasis, and the forms of TVM 0.5 and 0.6.
 const OPENERS: [&str; 5] = ["/*", "//", "/_", "/", "#"];
 const CLOSERS: [&str; 4] = ["*/", "_/", "*", "/"];
 
-impl Lexer<'_> {
-    pub(super) fn skip_trivia(&mut self, before: &mut Token) {
-        while let Some(c) = self.rest().chars().next() {
-            let len = match c {
-                '/' | '#' => self.comment_len(before),
-                _ if c.is_whitespace() || c == '\u{feff}' => c.len_utf8(),
-                _ => 0,
-            };
-            if len == 0 {
-                return;
-            }
-            self.at_line_start |= is_line_end(c);
-            self.at += len;
-        }
-    }
+#[derive(Default)]
+pub struct Comment {
+    /// 0 if there is no comment.
+    pub len: usize,
+    pub type_start: Option<usize>,
+    /// It is a type comment, but not written as `/* ty=… */`.
+    pub is_damaged: bool,
+    pub is_stand_in: bool,
+}
 
+impl Comment {
+    /// The comment that `text` starts with.
     #[inline(never)]
-    fn comment_len(&mut self, before: &mut Token) -> usize {
-        let rest = self.rest();
-        let opener = OPENERS.into_iter().find(|opener| rest.starts_with(opener)).unwrap_or_default();
-        let body = rest[opener.len()..].trim_start();
+    pub fn read(text: &str) -> Comment {
+        let opener = OPENERS.into_iter().find(|opener| text.starts_with(opener)).unwrap_or_default();
+        let body = text[opener.len()..].trim_start();
+        let body_start = text.len() - body.len();
         if body.starts_with("ty=") || body.starts_with("span=") {
-            let body_start = rest.len() - body.len();
-            if body.starts_with("ty=") && before.type_comment == 0 {
-                before.type_comment = (self.at + body_start + "ty=".len()) as u32;
-            }
-            if opener == "/*"
-                && let Some(len) = closed_len(body)
-            {
-                return body_start + len;
-            }
-            let len = body_start + damaged_len(body);
-            self.damaged_comment.get_or_insert(self.at..self.at + len);
-            return len;
+            let closed = if opener == "/*" { closed_len(body) } else { None };
+            return Comment {
+                len: body_start + closed.unwrap_or_else(|| damaged_len(body)),
+                type_start: body.starts_with("ty=").then_some(body_start + "ty=".len()),
+                is_damaged: closed.is_none(),
+                is_stand_in: false,
+            };
         }
-        before.stand_in |= opener == "/*" && body.starts_with(STAND_IN);
         match opener {
-            "/*" => nested_len(rest),
-            "#" if rest.starts_with(METADATA) || version_len(rest).is_some() => 0,
-            "//" | "#" => prefix_len(rest, |c| !is_line_end(c)),
-            _ => 0,
+            "/*" => {
+                let len = nested_len(text);
+                let type_start = handwritten_type(&text[body_start..len]).map(|start| body_start + start);
+                Comment {
+                    len,
+                    type_start,
+                    is_damaged: type_start.is_some(),
+                    is_stand_in: body.starts_with(STAND_IN),
+                }
+            }
+            "#" if text.starts_with(METADATA) || version_len(text).is_some() => Comment::default(),
+            "//" | "#" => Comment { len: prefix_len(text, |c| !is_line_end(c)), ..Comment::default() },
+            _ => Comment::default(),
         }
     }
+}
+
+/// Where the type starts in a comment that holds only one, perhaps after `type:` or `ty =`.
+fn handwritten_type(body: &str) -> Option<usize> {
+    let labelled = |label| body.strip_prefix(label)?.trim_start().strip_prefix(['=', ':']);
+    let ty = ["type", "ty"].into_iter().find_map(labelled).unwrap_or(body).trim_start();
+    let inner = ty.trim_start_matches(['(', ' ']);
+    let word = &inner[..prefix_len(inner, is_name_char)];
+    // `int` and `float` are dtypes too, but more often just words.
+    let is_type = word == "Tensor" || DType::from_name(word).is_some_and(|dtype| dtype.name() == word);
+    (is_type && after_type(ty).trim_start().starts_with("*/")).then_some(body.len() - ty.len())
 }
 
 /// Up to the `*/`, unless another comment opens first.

@@ -2,75 +2,13 @@
 
 mod comments;
 mod names;
+mod token;
 
 use std::ops::Range;
 
-pub use names::{is_name_char, is_plain_name};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// `%x` or `%0`.
-    Local,
-    /// `@main`.
-    Global,
-    /// A keyword, a type, or an operator with its namespace: `nn.conv2d`.
-    Word,
-    Number,
-    Str,
-    /// One ASCII punctuation mark.
-    Mark(u8),
-    /// A mark and `=`: `<=`, `>=`, `==` or `!=`.
-    MarkEquals(u8),
-    /// `->`
-    Arrow,
-    /// `=>`
-    FatArrow,
-    /// `...`, where someone left text out.
-    Ellipsis,
-    /// `#[version = "0.0.5"]`
-    Version,
-    /// `#[metadata]`
-    Metadata,
-    /// What ends Markdown's code or a Python string.
-    Fence,
-    Unknown,
-    End,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Token {
-    pub kind: Kind,
-    pub start: u32,
-    pub end: u32,
-    pub starts_line: bool,
-    /// A `/* stand-in */` comment follows.
-    pub stand_in: bool,
-    /// Where the type begins in a `/* ty=… */` comment that follows, or 0.
-    pub type_comment: u32,
-}
-
-impl Token {
-    pub fn range(self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-
-    pub fn is(self, mark: u8) -> bool {
-        self.kind == Kind::Mark(mark)
-    }
-
-    /// 1 for an opening bracket of any kind, -1 for a closing one.
-    pub fn depth_change(self) -> isize {
-        match self.kind {
-            Kind::Mark(b'(' | b'[' | b'{') => 1,
-            Kind::Mark(b')' | b']' | b'}') => -1,
-            _ => 0,
-        }
-    }
-}
-
-pub const METADATA: &str = "#[metadata]";
-/// The comment that marks a made-up constant.
-pub const STAND_IN: &str = "stand-in";
+use comments::Comment;
+pub use names::is_plain_name;
+pub use token::{Kind, METADATA, STAND_IN, Token, is_line_end, is_name_char, prefix_len, version_len};
 
 pub struct Lexer<'a> {
     text: &'a str,
@@ -119,6 +57,34 @@ impl<'a> Lexer<'a> {
         &self.text[self.at..]
     }
 
+    /// Skips white space and comments. What a comment says is noted on the token `before` it.
+    fn skip_trivia(&mut self, before: &mut Token) {
+        while let Some(c) = self.rest().chars().next() {
+            let len = match c {
+                '/' | '#' => self.comment_len(before),
+                _ if c.is_whitespace() || c == '\u{feff}' => c.len_utf8(),
+                _ => 0,
+            };
+            if len == 0 {
+                return;
+            }
+            self.at_line_start |= is_line_end(c);
+            self.at += len;
+        }
+    }
+
+    fn comment_len(&mut self, before: &mut Token) -> usize {
+        let Comment { len, type_start, is_damaged, is_stand_in } = Comment::read(self.rest());
+        if let Some(start) = type_start.filter(|_| before.type_comment == 0) {
+            before.type_comment = (self.at + start) as u32;
+        }
+        if is_damaged {
+            self.damaged_comment.get_or_insert(self.at..self.at + len);
+        }
+        before.stand_in |= is_stand_in;
+        len
+    }
+
     fn scan(&mut self) -> (Kind, usize) {
         let rest = self.rest();
         match rest.as_bytes() {
@@ -146,15 +112,6 @@ impl<'a> Lexer<'a> {
             },
         }
     }
-}
-
-/// The length of the start of `text` whose characters pass `test`.
-pub fn prefix_len(text: &str, test: fn(char) -> bool) -> usize {
-    text.find(|c| !test(c)).unwrap_or(text.len())
-}
-
-pub fn is_line_end(c: char) -> bool {
-    matches!(c, '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
 
 /// A name after `%` or `@`, bare or in quotes.
@@ -221,10 +178,4 @@ pub fn unquote(quoted: &str) -> String {
         return inner.split_whitespace().collect::<Vec<_>>().join(" ");
     }
     serde_json::from_str(quoted).unwrap_or_else(|_| inner.to_owned())
-}
-
-pub fn version_len(text: &str) -> Option<usize> {
-    const LONGEST: usize = 40;
-    let end = text.bytes().take(LONGEST).position(|byte| byte == b']')?;
-    text.starts_with("#[version").then_some(end + 1)
 }

@@ -6,15 +6,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Kind, prefix_len};
+use super::token::{Kind, is_name_char, prefix_len};
 
 /// Looking further for the end of an odd name would make a long line without spaces quadratic.
 const LONGEST_ODD_NAME: usize = 1000;
-
-/// Letters, digits, `_`, and the combining marks of decomposed letters.
-pub fn is_name_char(c: char) -> bool {
-    c.is_alphanumeric() || matches!(c, '_' | '\u{300}'..='\u{36f}' | '\u{3099}' | '\u{309a}')
-}
 
 /// Whether the lexer reads `name` whole without quotes, wherever it stands.
 pub fn is_plain_name(name: &str) -> bool {

@@ -6,12 +6,13 @@ use std::collections::BTreeMap;
 use base64_simd::STANDARD;
 use serde::Deserialize;
 
-use super::{CONSTANT, is_boxed};
 use crate::diagnostic::{Result, bail, ensure, error};
-use crate::ir::{AttrValue, Attrs};
+use crate::ir::AttrValue;
 use crate::ops::{AttrDef, AttrKind, OpDef};
 use crate::tensor::Tensor;
 use crate::tensor::formats::tvm::read_array;
+use crate::text::literal::{element_as_attr, scalar_as_attr};
+use crate::text::reserved::CONSTANT;
 
 /// Nodes may refer to each other in a cycle, or many times over, so one value may visit only so many.
 const NODES_IN_VALUE: usize = 10_000;
@@ -98,24 +99,33 @@ impl<'a> Table<'a> {
         self.value_at(self.entry(key, index)?, 0, &mut 0)
     }
 
-    /// The attributes of `op` that `meta[key][index]` holds.
+    /// The fields of the attributes of `op` at `meta[key][index]`. An older TVM may have others than `op` has.
+    /// Those, and the `former` ones that have become arguments since, were plain numbers or strings.
     #[inline(never)]
-    pub fn attrs(&self, op: &OpDef, key: &str, index: usize) -> Result<Attrs> {
-        let node = self.node(self.entry(key, index)?)?;
-        let read = |attr: &AttrDef| {
-            let text = node.attrs.get(attr.name)?;
-            Some(self.attr(op, attr, text).map(|value| (attr.name.into(), value)))
-        };
-        op.attrs.iter().filter_map(read).collect()
+    pub fn fields(
+        &self,
+        op: &OpDef,
+        key: &str,
+        index: usize,
+        former: &[&str],
+    ) -> Result<Vec<(&str, AttrValue)>> {
+        let mut fields = Vec::new();
+        for (name, text) in &self.node(self.entry(key, index)?)?.attrs {
+            let value = match op.public_attrs().find(|attr| attr.name == name && !former.contains(&attr.name))
+            {
+                Some(attr) => self.attr(attr, text, key != op.attrs_key)?,
+                None => plain_value(text),
+            };
+            fields.push((name.as_str(), value));
+        }
+        Ok(fields)
     }
 
-    fn attr(&self, op: &OpDef, attr: &AttrDef, text: &str) -> Result<AttrValue> {
-        let is_string = |index| self.node(index).is_ok_and(|node| node.type_key == "runtime.String");
+    /// Over the versions, strings have gone from plain fields to nodes, and under an old key also the other way.
+    fn attr(&self, attr: &AttrDef, text: &str, has_old_key: bool) -> Result<AttrValue> {
+        let is_text = matches!(attr.kind, AttrKind::Str | AttrKind::Choice(_));
         match (attr.kind, text.parse()) {
-            (AttrKind::Str | AttrKind::Choice(_), Ok(index)) if is_string(index) => {
-                self.value_at(index, 0, &mut 0)
-            }
-            (_, Ok(index)) if is_boxed(op, attr) => self.value_at(index, 0, &mut 0),
+            (_, Ok(index)) if attr.is_boxed || is_text && has_old_key => self.value_at(index, 0, &mut 0),
             (AttrKind::Int | AttrKind::Bool, _) => number(text).map(AttrValue::Int),
             (AttrKind::Float, _) => number(text).map(AttrValue::Float),
             _ => Ok(text.into()),
@@ -156,17 +166,15 @@ impl<'a> Table<'a> {
     }
 }
 
+fn plain_value(text: &str) -> AttrValue {
+    let number = text.parse().map(AttrValue::Int).ok().or_else(|| text.parse().map(AttrValue::Float).ok());
+    number.unwrap_or_else(|| text.into())
+}
+
 fn tensor_as_attr(tensor: &Tensor) -> Result<AttrValue> {
     ensure!(tensor.len() <= NODES_IN_VALUE, "the constant is too large for an attribute");
-    let element = |index| match tensor.dtype().is_float() {
-        true => AttrValue::Float(tensor.float(index)),
-        false => AttrValue::Int(tensor.int(index) as i64),
-    };
-    Ok(if tensor.rank() == 0 {
-        element(0)
-    } else {
-        AttrValue::List((0..tensor.len()).map(element).collect())
-    })
+    let list = || AttrValue::List((0..tensor.len()).map(|index| element_as_attr(tensor, index)).collect());
+    Ok(scalar_as_attr(tensor).unwrap_or_else(list))
 }
 
 /// As TVM prints a device without the table, less its target.

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use base64_simd::STANDARD;
 use serde_json::Value;
 
-use super::{CONSTANT, is_boxed};
 use crate::ir::{AttrValue, Attrs};
 use crate::ops::OpDef;
 use crate::tensor::Tensor;
 use crate::tensor::formats::tvm::write_array;
 use crate::text::lexer::{METADATA, prefix_len};
 use crate::text::literal::float_text;
+use crate::text::reserved::CONSTANT;
 
 /// Node 0 is null, and node 1 the root.
 const FIRST_NODE: usize = 2;
@@ -45,16 +45,15 @@ impl TableWriter {
 
     pub fn attrs(&mut self, op: &OpDef, attrs: &Attrs) -> String {
         let texts: Vec<_> = op
-            .attrs
-            .iter()
+            .public_attrs()
             .map(|attr| match attrs.get(attr.name) {
-                value if is_boxed(op, attr) => self.value(value).to_string(),
+                value if attr.is_boxed => self.value(value).to_string(),
                 AttrValue::Str(text) => text.to_string(),
                 AttrValue::Float(value) => float_text(*value),
                 value => value.as_int().unwrap_or_default().to_string(),
             })
             .collect();
-        let fields: Vec<_> = op.attrs.iter().zip(&texts).map(|(attr, text)| (attr.name, &**text)).collect();
+        let fields: Vec<_> = op.public_attrs().zip(&texts).map(|(attr, text)| (attr.name, &**text)).collect();
         let node = self.object(op.attrs_key, &fields);
         self.list(op.attrs_key, node)
     }
@@ -63,6 +62,17 @@ impl TableWriter {
     pub fn device(&mut self, dump: &str) -> String {
         let node = self.device_node(dump);
         self.list("VirtualDevice", node)
+    }
+
+    /// Lists a number or a string that TVM cannot read as a literal.
+    pub fn scalar(&mut self, value: &AttrValue) -> String {
+        let key = match value {
+            AttrValue::Int(_) => "IntImm",
+            AttrValue::Float(_) => "FloatImm",
+            _ => "runtime.String",
+        };
+        let node = self.value(value);
+        self.list(key, node)
     }
 
     fn device_node(&mut self, dump: &str) -> usize {
@@ -86,8 +96,12 @@ impl TableWriter {
             AttrValue::None => return 0,
             AttrValue::Raw(dump) if dump.starts_with("VirtualDevice(") => return self.device_node(dump),
             AttrValue::Str(text) | AttrValue::Raw(text) => {
-                let text = Value::from(&**text);
-                return self.add(format!(r#"{{"type_key": "runtime.String", "repr_str": {text}}}"#));
+                // TVM's JSON reader knows no `\u`.
+                let field = match text.contains(char::is_control) {
+                    true => format!(r#""repr_b64": "{}""#, STANDARD.encode_to_string(text.as_bytes())),
+                    false => format!(r#""repr_str": {}"#, Value::from(&**text)),
+                };
+                return self.add(format!(r#"{{"type_key": "runtime.String", {field}}}"#));
             }
             AttrValue::List(items) => {
                 let items: Vec<_> = items.iter().map(|item| self.value(item)).collect();

@@ -8,8 +8,9 @@ use crate::ir::{AttrValue, Attrs};
 use crate::tensor::DType;
 use crate::text::lexer::{Kind, unquote};
 use crate::text::literal::parse_attr;
-use crate::text::metadata::CONSTANT;
+use crate::text::reserved::CONSTANT;
 
+#[derive(Clone)]
 pub(super) struct Keyword<'a> {
     pub name: &'a str,
     pub value: AttrValue,
@@ -37,7 +38,7 @@ impl<'a> Parser<'a> {
         keywords.iter().map(|keyword| (keyword.name.to_owned().into(), keyword.value.clone())).collect()
     }
 
-    fn attr_value(&mut self) -> Result<AttrValue> {
+    pub(super) fn attr_value(&mut self) -> Result<AttrValue> {
         self.descend()?;
         let first = self.at;
         let value = match self.peek().kind {

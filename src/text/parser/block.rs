@@ -12,6 +12,17 @@ struct Pending {
     span: Span,
 }
 
+/// What a block has bound so far.
+#[derive(Default)]
+struct Bindings {
+    lets: Vec<Pending>,
+    /// The values of its graph bindings.
+    nodes: Vec<ExprId>,
+    last: Option<(Name, ExprId)>,
+    /// Some of its lines are missing.
+    is_partial: bool,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Extent {
     /// Up to a `}` or the end of the program; a wrong statement is reported and skipped.
@@ -26,7 +37,13 @@ impl Parser<'_> {
     pub(super) fn braced_block(&mut self) -> Result<ExprId> {
         self.expect_mark(b'{')?;
         let body = self.block(Extent::Body)?;
-        self.expect_mark(b'}')?;
+        if self.ends_after_comment() && !self.excerpt.is_cut {
+            self.warn("the text is cut off before its closing `}`", self.at - 1);
+            self.excerpt.is_cut = true;
+        }
+        if !self.excerpt.is_cut {
+            self.expect_mark(b'}')?;
+        }
         Ok(body)
     }
 
@@ -34,10 +51,10 @@ impl Parser<'_> {
         self.descend()?;
         let (outer_scopes, depth, type_params) = (self.scopes.depth(), self.depth, self.type_params.len());
         self.scopes.push(self.arena);
-        let mut lets = Vec::new();
+        let mut bindings = Bindings::default();
         let result = loop {
             let first = self.at;
-            match self.statement(extent, &mut lets) {
+            match self.statement(extent, &mut bindings) {
                 Ok(Some(result)) => break result,
                 Ok(None) => {}
                 Err(error) if extent == Extent::Body => {
@@ -52,8 +69,23 @@ impl Parser<'_> {
             }
         };
         self.scopes.pop_to(outer_scopes);
-        let block = self.wrap_in_lets(lets, result)?;
+        if bindings.is_partial || depth == 1 && self.excerpt.has_new_inputs {
+            self.keep_loose_ends(&mut bindings, result)?;
+        }
+        let block = self.wrap_in_lets(bindings.lets, result)?;
         self.ascend(block)
+    }
+
+    #[inline(never)]
+    fn keep_loose_ends(&mut self, bindings: &mut Bindings, result: ExprId) -> Result<()> {
+        let roots: Vec<_> = bindings.lets.iter().map(|pending| pending.value).chain([result]).collect();
+        for value in self.loose_ends(&bindings.nodes, &roots) {
+            self.note("kept the values that only the missing part used, each in a `let`", self.at - 1);
+            let span = self.arena.span(value).unwrap_or_default();
+            let var = self.add_at(Expr::Var(Var { name: "kept".into(), annotation: None }), span)?;
+            bindings.lets.push(Pending { var, value, span });
+        }
+        Ok(())
     }
 
     fn wrap_in_lets(&mut self, lets: Vec<Pending>, result: ExprId) -> Result<ExprId> {
@@ -63,22 +95,60 @@ impl Parser<'_> {
     }
 
     /// Reads one statement, and gives its value if it is the block's result.
-    fn statement(&mut self, extent: Extent, lets: &mut Vec<Pending>) -> Result<Option<ExprId>> {
+    fn statement(&mut self, extent: Extent, bindings: &mut Bindings) -> Result<Option<ExprId>> {
+        if extent == Extent::Body
+            && let Some(result) = self.missing_lines(bindings)
+        {
+            return Ok(Some(result));
+        }
         if self.peek().kind == Kind::Local && self.token(self.at + 1).is(b'=') {
-            let name = self.name(Kind::Local)?;
-            self.advance();
-            let value = self.expr()?;
-            self.scopes.bind_graph(name, value);
+            self.graph_binding(bindings)?;
         } else if self.word() == "let" {
-            lets.push(self.let_binding()?);
+            let pending = self.let_binding()?;
+            bindings.last = self.arena.as_var(pending.var).map(|var| (var.name.clone(), pending.var));
+            bindings.lets.push(pending);
         } else if self.word() == "free_var" {
             self.free_var()?;
         } else {
             let first = self.at;
             let value = self.expr()?;
-            return self.after_expression(value, first, extent, lets);
+            return self.after_expression(value, first, extent, &mut bindings.lets);
         }
         self.end_binding().map(|()| None)
+    }
+
+    /// Skips a gap. If nothing follows in the block, gives its last binding as its result.
+    fn missing_lines(&mut self, bindings: &mut Bindings) -> Option<ExprId> {
+        let has_gap = self.skip_gap();
+        let is_over = self.at_early_end() || has_gap && self.peek().is(b'}');
+        bindings.is_partial |= has_gap || is_over;
+        if has_gap {
+            self.eat_semicolons();
+        }
+        let (name, last) = bindings.last.take_if(|_| is_over)?;
+        self.end_early(&name);
+        Some(last)
+    }
+
+    fn graph_binding(&mut self, bindings: &mut Bindings) -> Result<()> {
+        let (first, span) = (self.at, self.here());
+        let name = self.name(Kind::Local)?;
+        self.advance();
+        let mut value = self.expr()?;
+        self.mentions.push((span, value));
+        let nesting = if self.is_flattening { self.nesting.get(&value).copied().unwrap_or(0) } else { 0 };
+        if nesting > 1 || nesting > 0 && matches!(self.arena[value], Expr::If { .. } | Expr::Match { .. }) {
+            self.note("bound each block with `let`, since as a graph they would nest too deeply", first);
+            let var = self.add_at(Expr::Var(Var { name: name.clone(), annotation: None }), span)?;
+            bindings.lets.push(Pending { var, value, span: self.span_from(first) });
+            self.scopes.bind_var(name.clone(), var);
+            value = var;
+        } else {
+            self.scopes.bind_graph(name.clone(), value);
+            bindings.nodes.push(value);
+        }
+        bindings.last = Some((name, value));
+        Ok(())
     }
 
     /// `a; b` runs `a` for its effect.
@@ -110,7 +180,7 @@ impl Parser<'_> {
     }
 
     fn end_binding(&mut self) -> Result<()> {
-        if !self.eat_semicolons() {
+        if !self.eat_semicolons() && !self.ends_after_comment() && self.peek().kind != Kind::Ellipsis {
             let next = self.peek();
             let starts_statement =
                 matches!(next.kind, Kind::Local | Kind::Global | Kind::Word | Kind::Mark(b'('));
@@ -170,7 +240,12 @@ impl Parser<'_> {
         }
         let annotation = if self.eat_mark(b':') { Some(self.ty()?) } else { None };
         let annotation = annotation.filter(|ty| !matches!(ty, Type::Unknown(_)));
-        Ok((name.clone(), self.add_at(Expr::Var(Var { name, annotation }), span)?))
+        let is_open = annotation.is_none();
+        let var = self.add_at(Expr::Var(Var { name: name.clone(), annotation }), span)?;
+        if self.keep_comment(var) && is_open {
+            self.untyped.push(var);
+        }
+        Ok((name, var))
     }
 
     fn skip_device(&mut self) -> Result<()> {

@@ -3,11 +3,12 @@
 use super::Parser;
 use super::block::Extent;
 use crate::diagnostic::{Result, error};
-use crate::ir::{Attrs, Constant, Expr, ExprId, Var};
+use crate::ir::{Attrs, Constant, Expr, ExprId, Type, Var};
 use crate::ops;
+use crate::tensor::Tensor;
 use crate::text::lexer::Kind;
-use crate::text::literal::{is_literal_word, parse_scalar};
-use crate::text::metadata::CONSTANT;
+use crate::text::literal::{is_literal_word, parse_bare_scalar, parse_scalar};
+use crate::text::reserved::CONSTANT;
 
 /// The operator that a token stands for, and how tightly it binds.
 fn infix(kind: Kind) -> Option<(&'static str, u8)> {
@@ -58,7 +59,7 @@ impl Parser<'_> {
         loop {
             if self.eat_mark(b'.') {
                 let index = self.index("the number of a field")?;
-                value = self.add(Expr::Field { tuple: value, index }, first)?;
+                value = self.add_commented(Expr::Field { tuple: value, index }, first)?;
             } else if self.opens_arguments() {
                 value = self.function_call(value, first)?;
             } else {
@@ -94,8 +95,27 @@ impl Parser<'_> {
     }
 
     fn variable(&mut self) -> Result<ExprId> {
+        let first = self.at;
         let name = self.name(Kind::Local)?;
-        self.scopes.find(self.arena, &name).or_else(|error| self.placeholder(error, self.at - 1))
+        let is_missing = self.excerpt.may_lack_names && !self.scopes.is_declared(&name);
+        let found = match is_missing && self.makes_inputs() {
+            true => self.undefined_name(name, first),
+            false => self.scopes.find(self.arena, &name),
+        };
+        match found {
+            // A call of a missing function is more than its name.
+            Ok(id) if self.previous().is(b')') => Ok(id),
+            Ok(id) => Ok(self.mention(id, first)),
+            Err(mut error) => {
+                if is_missing && error.span.is_none() && !error.message.ends_with('?') {
+                    error.message += &format!(
+                        "; to make it an input, start with `free_var {}: Tensor[…];`",
+                        self.text_at(first)
+                    );
+                }
+                self.placeholder(error, first)
+            }
+        }
     }
 
     fn parenthesized(&mut self) -> Result<ExprId> {
@@ -104,7 +124,7 @@ impl Parser<'_> {
         let fields = self.list(b')', Self::item)?;
         match fields[..] {
             [inner] if !self.token(self.at - 2).is(b',') => Ok(inner),
-            _ => self.add(Expr::Tuple(fields.into()), first),
+            _ => self.add_commented(Expr::Tuple(fields.into()), first),
         }
     }
 
@@ -130,10 +150,19 @@ impl Parser<'_> {
 
     fn scalar(&mut self) -> Result<ExprId> {
         let first = self.at;
-        match parse_scalar(&self.literal()) {
-            Ok(value) => {
-                self.add(Expr::Constant(Constant { value, stand_in: self.previous().stand_in }), first)
-            }
+        let text = self.literal();
+        let mut value = parse_scalar(&text);
+        if let Some(Type::Tensor(ty)) = self.peek_comment()
+            && ty.rank() == 0
+            && value.as_ref().map(Tensor::dtype).ok() != Some(ty.dtype)
+            && let Some(retyped) = parse_bare_scalar(&text, ty.dtype)
+        {
+            self.note("gave numbers without a suffix the dtype of their type comment", first);
+            value = Ok(retyped);
+        }
+        match value {
+            Ok(value) => self
+                .add_commented(Expr::Constant(Constant { value, stand_in: self.previous().stand_in }), first),
             Err(error) => self.placeholder(error, first),
         }
     }
@@ -185,19 +214,20 @@ impl Parser<'_> {
         let id = match (self.constants.get(&index), self.table.filter(|table| table.has(CONSTANT))) {
             (Some(&id), _) => id,
             (None, Some(table)) => match table.constant(index) {
-                Ok(value) => {
-                    self.add(Expr::Constant(Constant { value, stand_in: self.previous().stand_in }), first)?
-                }
+                Ok(value) => self.add_commented(
+                    Expr::Constant(Constant { value, stand_in: self.previous().stand_in }),
+                    first,
+                )?,
                 Err(cause) => self.placeholder(cause.about(name), first)?,
             },
             (None, None) => self.add(Expr::Var(Var { name: name.into(), annotation: None }), first)?,
         };
         self.constants.insert(index, id);
         if self.arena.as_var(id).is_some_and(|var| var.annotation.is_none())
-            && let Some(ty) = self.commented_type(self.previous())
+            && let Some(ty) = self.commented_type()
         {
             self.arena.annotate(id, ty);
         }
-        Ok(id)
+        Ok(self.mention(id, first))
     }
 }

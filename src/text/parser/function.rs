@@ -21,7 +21,9 @@ impl Parser<'_> {
         let (outer_scopes, outer_type_params) = (self.scopes.depth(), self.type_params.len());
         self.scopes.push(self.arena);
         let mut function = self.signature()?;
+        let lost_results = self.excerpt.lost_results;
         function.body = self.braced_block()?;
+        function.result.take_if(|_| self.excerpt.lost_results > lost_results);
         self.scopes.pop_to(outer_scopes);
         self.type_params.truncate(outer_type_params);
         Ok(function)
@@ -32,8 +34,11 @@ impl Parser<'_> {
         let type_params = self.declare_type_params()?;
         let (mut params, mut keywords) = (Vec::new(), Vec::new());
         self.expect_mark(b'(')?;
-        while self.has_item(b')', params.is_empty() && keywords.is_empty())? {
-            if self.at_keyword() {
+        let first = self.at;
+        while self.has_item(b')', self.at == first)? {
+            if self.skip_gap() {
+                continue;
+            } else if self.at_keyword() {
                 keywords.push(self.keyword()?);
             } else {
                 params.push(self.bound_variable()?);

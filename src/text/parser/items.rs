@@ -49,6 +49,7 @@ impl Parser<'_> {
         (self.at, self.depth, self.scopes) = (start, 0, Scopes::default());
         self.type_params.clear();
         self.free_vars.clear();
+        self.excerpt = Default::default();
         self.scopes.push(self.arena);
         if let Err(error) = read(self) {
             if self.is_at_cut() {
@@ -96,6 +97,7 @@ impl Parser<'_> {
 
     fn main_expression(&mut self) -> Result<()> {
         let first = self.at;
+        self.excerpt.may_lack_names = self.word() != "fn";
         let body = self.block(Extent::Body)?;
         self.expect(Kind::End, "the end of the program")?;
         let function = match self.arena.as_function(body) {

@@ -3,154 +3,178 @@
 use super::Parser;
 use super::attrs::Keyword;
 use super::call::Arguments;
+use super::history::{self, Added, DROPPED_ATTRS, ONCE_ARGUMENTS, RENAMED_ATTRS};
 use crate::diagnostic::Result;
-use crate::ir::{AttrValue, Constant, Dim, Expr, ExprId};
-use crate::ops::{self, OpDef};
+use crate::ir::{AttrValue, Constant, Dim, Expr, ExprId, Op, TensorType};
+use crate::ops::{self, Class};
 use crate::tensor::{DType, Tensor};
 
-const RENAMED_OPS: [(&str, &str); 9] = [
-    ("_contrib_reverse_reshape", "contrib_reverse_reshape"),
-    ("annotation.on_device", "on_device"),
-    ("contrib.adaptive_avg_pool2d", "nn.adaptive_avg_pool2d"),
-    ("contrib.adaptive_max_pool2d", "nn.adaptive_max_pool2d"),
-    ("contrib.ndarray_size", "ndarray_size"),
-    ("dyn.image.resize", "dyn.image.resize2d"),
-    ("image.resize", "image.resize2d"),
-    ("scatter", "scatter_elements"),
-    ("scatter_add", "scatter_elements"),
-];
-
-/// An old name stands for each new one that the operator has.
-const RENAMED_ATTRS: [(&str, &[&str]); 7] = [
-    ("bicubic_alpha", &["cubic_alpha"]),
-    ("bicubic_exclude", &["cubic_exclude"]),
-    ("dst_se_scope", &["dst_virtual_device"]),
-    ("scale", &["scale_h", "scale_w"]),
-    ("se_scope", &["virtual_device"]),
-    ("src_se_scope", &["src_virtual_device"]),
-    ("weight_layout", &["kernel_layout"]),
-];
-
-/// These never change a result.
-const DROPPED_ATTRS: [&str; 7] = [
-    "auto_scheduler_rewritten_layout",
-    "device_type",
-    "dst_dev_type",
-    "input_tensor_scale",
-    "is_fixed",
-    "meta_schedule_original_shape",
-    "src_dev_type",
-];
-
-const QNN_PRODUCT: &[&str] = &["input_zero_point", "kernel_zero_point", "input_scale", "kernel_scale"];
-
-/// The last arguments of these operators used to be attributes.
-const NOW_ARGUMENTS: [(&str, &[&str]); 7] = [
-    ("arange", &["start", "stop", "step"]),
-    ("nn.pad", &["pad_value"]),
-    ("qnn.conv2d", QNN_PRODUCT),
-    ("qnn.dense", QNN_PRODUCT),
-    ("qnn.dequantize", &["input_scale", "input_zero_point"]),
-    ("qnn.quantize", &["output_scale", "output_zero_point"]),
-    ("qnn.requantize", &["input_scale", "input_zero_point", "output_scale", "output_zero_point"]),
-];
-
-/// For some months of 0.7, these operators had an attribute both as a keyword and as arguments.
-const ONCE_ARGUMENTS: [(&str, &str); 7] = [
-    ("broadcast_to", "shape"),
-    ("full", "shape"),
-    ("ones", "shape"),
-    ("reshape", "newshape"),
-    ("strided_slice", "begin"),
-    ("topk", "k"),
-    ("zeros", "shape"),
-];
-
 impl<'a> Parser<'a> {
-    /// The operator that `name` stands for, with `found` brought up to date.
+    /// Brings the arguments of a call of `name`, which stands for `op`, up to date. Gives today's operator.
     pub(super) fn modernize(
         &mut self,
         name: &str,
+        mut op: Op,
         found: &mut Arguments<'a>,
         first: usize,
-    ) -> Result<Option<&'static OpDef>> {
-        let is_reversed = name == "reshape" && found.get("reverse").and_then(AttrValue::as_int) == Some(1);
-        let renamed = RENAMED_OPS.iter().find(|(old, _)| *old == name).map_or(name, |(_, new)| new);
-        let Some(op) = ops::find(if is_reversed { "contrib_reverse_reshape" } else { renamed }) else {
-            return Ok(None);
-        };
-        let mut changed = op.name != name;
-        if name == "scatter_add" {
-            found.set("reduction", "add".into(), self.span_from(first));
+    ) -> Result<Op> {
+        if name == "reshape" && found.get("reverse").and_then(AttrValue::as_int) == Some(1) {
+            op = ops::get("contrib_reverse_reshape")?;
         }
+        let mut changed = op.name != name;
         if found.args.len() != op.args.len() {
-            changed |= self.modernize_arguments(op, found, first)?;
+            changed |= self.drop_repeated_arguments(op, found) || self.add_arguments(name, found, first)?;
         }
         for keyword in std::mem::take(&mut found.keywords) {
             changed |= modernize_keyword(op, keyword, &mut found.keywords);
         }
-        if op.name == "nn.batch_matmul"
-            && found.get("transpose_b").is_none()
-            && self.is_old_batch_matmul(found)
-        {
-            found.set("transpose_b", true.into(), self.span_from(first));
+        if let Some((attr, value)) = self.changed_default(name, op, found, first) {
+            found.keywords.retain(|keyword| keyword.name != attr);
+            found.set(attr, value, self.span_from(first));
             changed = true;
+        }
+        let is_moot = op.class == Class::Resize && found.get("method") != Some(&"nearest_neighbor".into());
+        if let Some((attr, value)) = history::implied_attribute(name).filter(|_| !is_moot)
+            && found.get(attr).is_none()
+        {
+            found.set(attr, value, self.span_from(first));
         }
         if changed {
             self.note(&format!("read `{name}` as an older version of TVM wrote it"), first);
         }
-        Ok(Some(op))
+        Ok(op)
     }
 
     #[inline(never)]
-    fn modernize_arguments(&mut self, op: &OpDef, found: &mut Arguments, first: usize) -> Result<bool> {
-        let is_repeated =
-            ONCE_ARGUMENTS.iter().any(|&(name, attr)| name == op.name && found.get(attr).is_some());
-        let extra = found.args.get(op.args.len()..).filter(|_| is_repeated);
-        if extra.is_some_and(|extra| extra.iter().all(|&arg| self.is_constant(arg))) {
-            found.args.truncate(op.args.len());
-            return Ok(true);
-        }
-        let Some((_, names)) = NOW_ARGUMENTS.iter().find(|(name, _)| *name == op.name) else {
-            return Ok(false);
+    fn drop_repeated_arguments(&self, op: Op, found: &mut Arguments) -> bool {
+        let is_constant = |&id: &ExprId| {
+            self.arena.as_constant(id).is_some()
+                || self.arena.as_var(id).is_some_and(|var| var.name.starts_with("meta["))
         };
-        let is_old = op.name == "nn.pad" || names.iter().any(|name| found.get(name).is_some());
-        if !is_old || found.args.len() + names.len() != op.args.len() {
-            return Ok(false);
+        let is_repeated = ONCE_ARGUMENTS.iter().any(|&(name, attr)| op == name && found.get(attr).is_some())
+            && found.args.get(op.args.len()..).is_some_and(|extra| extra.iter().all(is_constant));
+        if is_repeated {
+            found.args.truncate(op.args.len());
         }
-        for &name in *names {
-            let default = if matches!(name, "step" | "input_scale" | "kernel_scale") { 1.0 } else { 0.0 };
-            let value = found.get(name).and_then(AttrValue::as_float).unwrap_or(default);
-            let dtype = if name.ends_with("zero_point") { DType::Int32 } else { DType::Float32 };
-            let constant = Constant { value: Tensor::from_floats(dtype, &[], &[value])?, stand_in: false };
-            found.args.push(self.add(Expr::Constant(constant), first)?);
-            found.keywords.retain(|keyword| keyword.name != name);
-        }
-        Ok(true)
+        is_repeated
     }
 
-    fn is_constant(&self, id: ExprId) -> bool {
-        self.arena.as_constant(id).is_some()
-            || self.arena.as_var(id).is_some_and(|var| var.name.starts_with("meta["))
+    /// False if the call is not of the old form either.
+    #[inline(never)]
+    fn add_arguments(&mut self, name: &str, found: &mut Arguments, first: usize) -> Result<bool> {
+        let mut args = Vec::new();
+        for &added in history::added_arguments(name, found.args.len()) {
+            let arg = match added {
+                Added::Same(index) => Some(found.args[index]),
+                Added::Zeros(count) => Some(self.constant(Tensor::zeros(DType::Float32, &[count])?, first)?),
+                Added::Float(attr, default) | Added::Int(attr, default) => {
+                    let dtype = if matches!(added, Added::Int(..)) { DType::Int32 } else { DType::Float32 };
+                    self.attribute_as_argument(found.get(attr).unwrap_or(&default.into()), dtype, first)?
+                }
+            };
+            let Some(arg) = arg else { return Ok(false) };
+            args.push(arg);
+        }
+        let former = history::former_attributes(name, found.args.len());
+        found.keywords.retain(|keyword| !former.contains(&keyword.name));
+        found.args.extend(&args);
+        Ok(!args.is_empty())
     }
 
-    /// Until 0.8 the second operand was always transposed, and nothing said so.
-    fn is_old_batch_matmul(&mut self, found: &Arguments) -> bool {
-        let result = self.commented_type(self.previous());
-        let right = found.args.get(1).and_then(|&right| self.written_type(right));
-        let shapes =
-            [&result, &right].map(|ty| ty.as_ref().and_then(|ty| ty.as_tensor()).map(|ty| &*ty.shape));
-        match shapes {
-            [Some(&[_, _, columns]), Some(&[_, rows, last])] if rows != last && columns != Dim::Any => {
-                columns == rows
+    fn attribute_as_argument(
+        &mut self,
+        value: &AttrValue,
+        dtype: DType,
+        first: usize,
+    ) -> Result<Option<ExprId>> {
+        let mut scalars = Vec::new();
+        for item in value.as_list().unwrap_or(std::slice::from_ref(value)) {
+            let Some(number) = item.as_float() else { return Ok(None) };
+            scalars.push(self.constant(Tensor::from_floats(dtype, &[], &[number])?, first)?);
+        }
+        match value.as_list() {
+            Some(_) => self.add(Expr::Tuple(scalars.into()), first).map(Some),
+            None => Ok(scalars.pop()),
+        }
+    }
+
+    fn constant(&mut self, value: Tensor, first: usize) -> Result<ExprId> {
+        self.add(Expr::Constant(Constant { value, stand_in: false }), first)
+    }
+
+    /// An attribute whose default or meaning has changed, with today's value for it, if the call shows its age.
+    fn changed_default(
+        &mut self,
+        name: &str,
+        op: Op,
+        found: &Arguments,
+        first: usize,
+    ) -> Option<(&'static str, AttrValue)> {
+        const MODE: &str = "coordinate_transformation_mode";
+        let is_old = self.old_header.is_some();
+        match name {
+            // Until 0.8 the second operand was always transposed, and nothing said so.
+            "nn.batch_matmul" if found.get("transpose_b").is_none() => {
+                self.transposes_second(found).unwrap_or(is_old).then(|| ("transpose_b", true.into()))
             }
-            _ => self.is_old_version,
+            "topk" if is_old && found.get("k").is_none() => Some(("k", 1.into())),
+            "image.resize" if is_old && found.get(MODE).is_none() => {
+                let is_oldest = self.old_header.is_some_and(|header| header < "v0.0.3");
+                let (version, mode) =
+                    if is_oldest { ("0.5", "asymmetric") } else { ("0.6", "align_corners") };
+                self.warn(
+                    &format!("{name}: {MODE}=\"{mode}\" is assumed, the default of TVM {version}"),
+                    first,
+                );
+                Some((MODE, mode.into()))
+            }
+            _ if op.class == Class::TransposedConvolution => {
+                let layout = found.get("kernel_layout")?.as_str()?;
+                let swap = |axis| match axis {
+                    'I' => 'O',
+                    'O' => 'I',
+                    _ => axis,
+                };
+                let is_swapped = self.swaps_channels(found, layout).unwrap_or(is_old);
+                is_swapped.then(|| ("kernel_layout", layout.chars().map(swap).collect::<String>().into()))
+            }
+            _ => None,
         }
+    }
+
+    /// The types that the text gives the call that has just been read, and its second operand.
+    fn result_and_weight(&mut self, found: &Arguments) -> Option<(TensorType, TensorType)> {
+        Some((self.peek_comment()?.as_tensor()?.clone(), self.written_type(*found.args.get(1)?)?))
+    }
+
+    /// Whether a `batch_matmul` transposes its second operand, if the written types tell.
+    pub(super) fn transposes_second(&mut self, found: &Arguments) -> Option<bool> {
+        let (result, right) = self.result_and_weight(found)?;
+        match (&*result.shape, &*right.shape) {
+            (&[_, _, columns], &[_, rows, last]) if rows != last && columns != Dim::Any => {
+                Some(columns == rows)
+            }
+            _ => None,
+        }
+    }
+
+    /// Until 0.8 (0.12 in one and three dimensions), the `O` of a transposed convolution's kernel stood for the
+    /// input channels. Whether it does here, if the written types tell.
+    fn swaps_channels(&mut self, found: &Arguments, kernel_layout: &str) -> Option<bool> {
+        let (result, weight) = self.result_and_weight(found)?;
+        let layouts = ["out_layout", "data_layout"].map(|attr| found.get(attr).and_then(AttrValue::as_str));
+        let layout = layouts.into_iter().flatten().find(|layout| !layout.is_empty()).unwrap_or("NC");
+        let channels = result.shape.get(layout.find('C')?)?.known()?;
+        let groups = found.get("groups").and_then(AttrValue::as_int).unwrap_or(1);
+        let gives_channels =
+            |axis| Some(*weight.shape.get(kernel_layout.find(axis)?)? * groups == Dim::Known(channels));
+        let (by_output, by_input) = (gives_channels('O')?, gives_channels('I')?);
+        (by_output != by_input).then_some(by_input)
     }
 }
 
 /// Pushes what `keyword` is today, and says whether that differs.
-fn modernize_keyword<'a>(op: &OpDef, keyword: Keyword<'a>, modern: &mut Vec<Keyword<'a>>) -> bool {
+fn modernize_keyword<'a>(op: Op, keyword: Keyword<'a>, modern: &mut Vec<Keyword<'a>>) -> bool {
     let has = |name: &str| op.attrs.iter().any(|attr| attr.name == name);
     let mut push = |name, value| modern.push(Keyword { name, value, span: keyword.span });
     let renamed = RENAMED_ATTRS.iter().find(|(old, new)| *old == keyword.name && has(new[0]));
@@ -178,7 +202,7 @@ fn modernize_keyword<'a>(op: &OpDef, keyword: Keyword<'a>, modern: &mut Vec<Keyw
 
 /// Methods were once in capitals, and resizing had `bilinear` for `linear`.
 #[inline(never)]
-fn modern_method(op: &OpDef, value: &AttrValue) -> Option<String> {
+fn modern_method(op: Op, value: &AttrValue) -> Option<String> {
     let old = value.as_str()?;
     let lower = old.to_lowercase();
     let new = match op.attr("cubic_alpha").is_ok() {

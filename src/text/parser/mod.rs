@@ -1,11 +1,16 @@
 //! Recursive descent over one program's tokens. Chains of bindings are loops; only nesting recurses.
+//!
+//! The files here are parts of one `Parser`, and call each other in a circle as the grammar does.
 
 mod attrs;
 mod block;
 mod call;
+mod comments;
 mod cursor;
+mod excerpt;
 mod expr;
 mod function;
+mod history;
 mod items;
 mod legacy;
 mod recover;
@@ -18,8 +23,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lexer::Token;
 use super::metadata::Table;
+use super::parsed::{MissingConstant, Parsed};
 use super::paste::Paste;
-use super::{MissingConstant, Parsed};
 use crate::diagnostic::{Diagnostic, Result, Severity, Span, error};
 use crate::ir::{Arena, Attrs, Expr, ExprId, IdMap, Module, Name};
 use crate::limits::NESTING;
@@ -36,7 +41,7 @@ struct Parser<'a> {
     arena: &'a mut Arena,
     paste: &'a Paste<'a>,
     table: Option<&'a Table<'a>>,
-    is_old_version: bool,
+    old_header: Option<&'a str>,
     tokens: Vec<Token>,
     at: usize,
     depth: usize,
@@ -57,8 +62,14 @@ struct Parser<'a> {
     known_attrs: FxHashMap<Attrs, Attrs>,
     /// How deeply blocks nest under each node that has any.
     nesting: IdMap<usize>,
-    /// The token after which a node has its type comment, if it has one.
-    last_tokens: IdMap<usize>,
+    /// Graph bindings of blocks become `let`s, so that a chain of them does not nest.
+    is_flattening: bool,
+    comments: comments::Comments<'a>,
+    excerpt: excerpt::Excerpt,
+    /// How many fields of each `%name` the text uses. Counted when first needed.
+    used_fields: Option<FxHashMap<&'a str, usize>>,
+    untyped: Vec<ExprId>,
+    mentions: Vec<(Span, ExprId)>,
     errors: Vec<Diagnostic>,
     /// Errors, repeated ones included.
     mistakes: usize,
@@ -70,18 +81,27 @@ pub struct Input<'a> {
     pub paste: &'a Paste<'a>,
     pub tokens: Vec<Token>,
     pub table: Option<&'a Table<'a>>,
-    /// The header is that of TVM 0.7 or before.
-    pub is_old_version: bool,
+    /// The header of TVM 0.5 or 0.6: `v0.0.4`.
+    pub old_header: Option<&'a str>,
 }
 
-pub fn parse(arena: &mut Arena, input: Input) -> Result<Parsed, Vec<Diagnostic>> {
-    let Input { paste, tokens, table, is_old_version } = input;
+pub fn parse(arena: &mut Arena, mut input: Input) -> Result<Parsed, Vec<Diagnostic>> {
+    match attempt(arena, &mut input, false) {
+        Err(errors) if errors.iter().any(|error| error.message == too_deep().message) => {
+            attempt(arena, &mut input, true)
+        }
+        outcome => outcome,
+    }
+}
+
+fn attempt(arena: &mut Arena, input: &mut Input, is_flattening: bool) -> Result<Parsed, Vec<Diagnostic>> {
+    let Input { paste, table, old_header, .. } = *input;
     let mut parser = Parser {
         arena,
         paste,
         table,
-        is_old_version,
-        tokens,
+        old_header,
+        tokens: std::mem::take(&mut input.tokens),
         at: 0,
         depth: 0,
         module: Module::default(),
@@ -94,32 +114,52 @@ pub fn parse(arena: &mut Arena, input: Input) -> Result<Parsed, Vec<Diagnostic>>
         constants: BTreeMap::new(),
         known_attrs: FxHashMap::default(),
         nesting: IdMap::default(),
-        last_tokens: IdMap::default(),
+        is_flattening,
+        comments: comments::Comments::default(),
+        excerpt: excerpt::Excerpt::default(),
+        used_fields: None,
+        untyped: Vec::new(),
+        mentions: Vec::new(),
         errors: Vec::new(),
         mistakes: 0,
         notes: Vec::new(),
         noted: FxHashSet::default(),
     };
     parser.program();
-    let Parser { arena, module, constants, mut errors, notes, .. } = parser;
+    let Parser {
+        arena, module, constants, tokens, comments, mut untyped, mentions, mut errors, notes, ..
+    } = parser;
+    input.tokens = tokens;
     if !errors.is_empty() {
         // A cut may explain the errors before it.
         errors.sort_by_key(|error| (!error.message.starts_with(CUT_OFF), error.span));
         return Err(errors);
     }
     let missing = constants.into_iter().filter(|&(_, id)| arena.as_var(id).is_some());
-    let missing = missing.map(|(index, var)| MissingConstant { var, index }).collect();
-    Ok(Parsed { module, missing, diagnostics: notes, programs: Vec::new() })
+    let missing: Vec<_> = missing.map(|(index, var)| MissingConstant { var, index }).collect();
+    let lacks_type = |&var: &ExprId| arena.as_var(var).is_some_and(|var| var.annotation.is_none());
+    untyped.extend(missing.iter().map(|constant| constant.var).filter(lacks_type));
+    let comments = comments.by_node;
+    Ok(Parsed { module, missing, comments, untyped, mentions, diagnostics: notes, programs: Vec::new() })
 }
 
 impl Parser<'_> {
     /// Adds a node that reaches from the token at `first` to the last one read.
     fn add(&mut self, expr: Expr, first: usize) -> Result<ExprId> {
-        let id = self.add_at(expr, self.span_from(first))?;
-        if self.previous().type_comment != 0 {
-            self.last_tokens.insert(id, self.at.saturating_sub(1));
-        }
+        self.add_at(expr, self.span_from(first))
+    }
+
+    /// Like `add`, for a node that a type comment after the last token would be about.
+    fn add_commented(&mut self, expr: Expr, first: usize) -> Result<ExprId> {
+        let id = self.add(expr, first)?;
+        self.keep_comment(id);
         Ok(id)
+    }
+
+    /// Records that the tokens from `first` stand for `id`.
+    fn mention(&mut self, id: ExprId, first: usize) -> ExprId {
+        self.mentions.push((self.span_from(first), id));
+        id
     }
 
     fn add_at(&mut self, expr: Expr, span: Span) -> Result<ExprId> {
@@ -190,7 +230,7 @@ impl Parser<'_> {
 
     /// Records a repair or a doubt about the tokens from `first`, once for each message.
     fn remark(&mut self, severity: Severity, message: &str, first: usize) {
-        if !self.noted.contains(message) {
+        if !self.comments.is_peeking && !self.noted.contains(message) {
             self.noted.insert(message.into());
             self.notes.push(Diagnostic {
                 severity,

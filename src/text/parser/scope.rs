@@ -75,6 +75,11 @@ impl Scopes {
         last.zip(self.open.last()).is_some_and(|(binding, scope)| binding.scope == scope.serial)
     }
 
+    /// Whether there has been a binding of this name, even one that is out of scope now.
+    pub fn is_declared(&self, name: &str) -> bool {
+        self.vars.contains_key(name) || self.graph.contains_key(name)
+    }
+
     pub fn find(&mut self, arena: &Arena, name: &str) -> Result<ExprId> {
         let var = self.vars.get(name).and_then(|bindings| bindings.last()).copied();
         match (var, self.graph.get(name).copied()) {

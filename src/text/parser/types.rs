@@ -1,4 +1,4 @@
-//! Types, in annotations and in `/* ty=… */` comments.
+//! Types.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use crate::diagnostic::{Result, error, suggestion};
 use crate::ir::{AttrValue, Dim, FuncType, Name, Type, TypeDef};
 use crate::limits::RANK;
 use crate::tensor::DType;
-use crate::text::lexer::{Kind, Lexer, Token};
+use crate::text::lexer::Kind;
 use crate::text::literal::parse_attr;
 
 impl Parser<'_> {
@@ -58,11 +58,7 @@ impl Parser<'_> {
         self.expect_mark(b'(')?;
         let shape = self.list(b')', Self::dim)?;
         self.expect_mark(b',')?;
-        let span = self.here();
-        let dtype = DType::parse(self.expect(Kind::Word, "a dtype")?).unwrap_or_else(|error| {
-            self.report(error.at(span));
-            DType::Float32
-        });
+        let dtype = self.dtype()?;
         self.expect_mark(b']')?;
         if shape.len() > RANK {
             self.report(
@@ -70,6 +66,25 @@ impl Parser<'_> {
             );
         }
         Ok(Type::tensor(dtype, shape))
+    }
+
+    fn dtype(&mut self) -> Result<DType> {
+        let first = self.at;
+        self.expect(Kind::Word, "a dtype")?;
+        if self.at_custom_dtype(first) {
+            self.at += 4;
+        }
+        let name = &self.paste.text()[self.token(first).start as usize..self.previous().end as usize];
+        Ok(DType::parse(name).unwrap_or_else(|error| {
+            self.report(error.at(self.span_from(first)));
+            DType::Float32
+        }))
+    }
+
+    /// `custom[posit]16`
+    fn at_custom_dtype(&self, at: usize) -> bool {
+        let kinds = [Kind::Mark(b'['), Kind::Word, Kind::Mark(b']'), Kind::Number];
+        self.text_at(at) == "custom" && (at + 1..).zip(kinds).all(|(at, kind)| self.token(at).kind == kind)
     }
 
     /// A size, `?`, or a symbolic size in any of TVM's spellings: `n`, `{n|n>=0}`, `meta[tir.Var][0]`, `n*2`.
@@ -107,6 +122,13 @@ impl Parser<'_> {
         if let Some(dtype) = DType::from_name(name) {
             return Ok(Type::tensor(dtype, []));
         }
+        if self.at_custom_dtype(first) {
+            self.at = first;
+            return Ok(Type::tensor(self.dtype()?, []));
+        }
+        if self.comments.is_peeking {
+            return Ok(Type::Unknown(0));
+        }
         let is_known = self.type_names.contains(name);
         let has_args = self.eat_mark(b'[');
         let nearest = if is_known { String::new() } else { self.nearest_type(name) };
@@ -135,42 +157,5 @@ impl Parser<'_> {
         }
         let known = self.type_names.iter().chain(&self.type_params).map(|name| &**name);
         suggestion(name, known.chain(DType::ALL.map(DType::name)).chain(["Tensor"]))
-    }
-
-    /// The type in the comment after `token`, if there is one that can be read.
-    pub(super) fn commented_type(&mut self, token: Token) -> Option<Type> {
-        if token.type_comment == 0 {
-            return None;
-        }
-        let tokens = comment_tokens(self.paste.text(), token.type_comment as usize);
-        let outer = (std::mem::replace(&mut self.tokens, tokens), self.at, self.depth);
-        let (errors, mistakes, type_params) = (self.errors.len(), self.mistakes, self.type_params.len());
-        self.at = 0;
-        let ty = self.ty().ok().filter(|_| self.mistakes == mistakes);
-        (self.tokens, self.at, self.depth) = outer;
-        self.errors.truncate(errors);
-        self.mistakes = mistakes;
-        self.type_params.truncate(type_params);
-        ty.filter(|ty| !ty.contains(&|part| matches!(part, Type::Unknown(_))))
-    }
-}
-
-/// The tokens from `start` to the first that no type holds.
-fn comment_tokens(text: &str, start: usize) -> Vec<Token> {
-    let mut lexer = Lexer::new(text, start);
-    let (mut tokens, mut depth) = (Vec::new(), 0);
-    loop {
-        let token = lexer.next();
-        depth += token.depth_change();
-        let ends = match token.kind {
-            Kind::End | Kind::Local | Kind::Mark(b';' | b'/') => true,
-            Kind::Mark(b'*' | b',') => depth == 0,
-            _ => depth < 0,
-        };
-        if ends {
-            tokens.push(Token { kind: Kind::End, ..token });
-            return tokens;
-        }
-        tokens.push(token);
     }
 }

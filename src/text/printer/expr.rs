@@ -3,8 +3,10 @@
 use super::Printer;
 use super::plan::{Block, Plan};
 use crate::diagnostic::Result;
-use crate::ir::{Call, Callee, Clause, Expr, ExprId, Pattern, Type};
+use crate::ir::{AttrValue, Call, Callee, Clause, Expr, ExprId, Pattern, Type};
+use crate::tensor::DType;
 use crate::text::lexer::{STAND_IN, is_name_char};
+use crate::text::reserved::{INDEX_DTYPE, MISSING_TARGET};
 
 impl Printer<'_> {
     /// A node's name if it has one, and otherwise its definition.
@@ -100,6 +102,10 @@ impl Printer<'_> {
                 self.function(id, plan)?;
                 self.type_comment(id);
             }
+            Expr::Call(call) => {
+                self.call(call).map_err(|cause| cause.at(self.arena.span(id)))?;
+                self.type_comment(id);
+            }
             _ => self.without_blocks(id),
         }
         Ok(())
@@ -110,7 +116,6 @@ impl Printer<'_> {
             &Expr::RefCreate(value) => return self.keyword_call("ref", &[value]),
             &Expr::RefRead(cell) => return self.keyword_call("ref_read", &[cell]),
             &Expr::RefWrite { cell, value } => return self.keyword_call("ref_write", &[cell, value]),
-            Expr::Call(call) => self.call(call),
             Expr::Tuple(fields) => {
                 self.put("(");
                 self.operands(fields);
@@ -140,7 +145,14 @@ impl Printer<'_> {
         self.put(")");
     }
 
-    fn call(&mut self, call: &Call) {
+    fn call(&mut self, call: &Call) -> Result<()> {
+        // Sizes are printed as int32, and so TVM makes the indices of `argmax` int32.
+        let index_dtype =
+            call.attrs.find(INDEX_DTYPE).filter(|_| self.for_tvm && matches!(call.callee, Callee::Op(_)));
+        let cast = index_dtype.filter(|dtype| dtype.as_str() != Some(DType::Int32.name()));
+        if cast.is_some() {
+            self.put("cast(");
+        }
         match &call.callee {
             Callee::Op(op) => self.put(op.name),
             Callee::Opaque(name, _) => match name.strip_prefix('@') {
@@ -150,14 +162,21 @@ impl Printer<'_> {
             &Callee::Expr(callee) => {
                 self.operand(callee);
                 if matches!(self.arena[callee], Expr::Constructor(_)) && call.args.is_empty() {
-                    return;
+                    return Ok(());
                 }
             }
         }
         self.put("(");
+        if let Some(target) = call.attrs.find(MISSING_TARGET).and_then(AttrValue::as_str) {
+            self.put(&self.names.global(target));
+        }
         self.operands(&call.args);
-        self.call_attrs(call);
+        self.call_attrs(call)?;
         self.put(")");
+        if let Some(dtype) = cast {
+            self.show(&format_args!(", dtype={dtype})"));
+        }
+        Ok(())
     }
 
     /// All that follows `fn ` or `def @name`.
@@ -171,7 +190,7 @@ impl Printer<'_> {
             self.separate();
             self.binder(param);
         }
-        self.keywords(&function.attrs);
+        self.keywords(&function.attrs)?;
         self.put(")");
         let inferred = match self.types.get(&id) {
             Some(Type::Func(ty)) => Some(&ty.result),

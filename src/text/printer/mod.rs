@@ -1,4 +1,6 @@
 //! Prints a module as TVM does, but so that it always reads back.
+//!
+//! `attrs` and `expr` are parts of one `Printer`, and call each other in a circle as expressions and blocks nest.
 
 mod attrs;
 mod expr;
@@ -9,12 +11,13 @@ use std::fmt::{Display, Write};
 use std::ops::Range;
 
 use names::Names;
+pub use names::{input_names, renamed_inputs};
 use plan::{Block, Line, Plan};
 
-use super::literal::scalar_text;
+use super::literal::{scalar_text, scalar_text_for_tvm};
 use super::metadata::TableWriter;
 use crate::diagnostic::{Result, ensure};
-use crate::ir::{Arena, Expr, ExprId, IdMap, Name, Type, TypeDef, Typed, Types};
+use crate::ir::{Arena, AttrValue, Expr, ExprId, IdMap, Name, Type, TypeDef, Typed, Types};
 use crate::limits::{SOURCE_BYTES, in_mib};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,6 +51,11 @@ pub fn print(typed: Typed, options: &PrintOptions) -> Result<Printed> {
         constants: IdMap::default(),
         table: TableWriter::default(),
     };
+    if options.for_tvm {
+        for (_, name, printed) in renamed_inputs(arena, module, true) {
+            printer.show(&format_args!("\n// %{printed} is the input {}", AttrValue::from(name)));
+        }
+    }
     let mut type_defs: Vec<_> = module.type_defs.iter().collect();
     type_defs.sort_by_key(|def| &def.name);
     type_defs.into_iter().for_each(|def| printer.type_def(def));
@@ -153,10 +161,10 @@ impl Printer<'_> {
         let spelling = match &self.arena[id] {
             Expr::Var(_) if self.spellings.contains_key(&id) => return,
             Expr::Var(var) => self.names.variable(&var.name),
-            Expr::Constant(constant) => match scalar_text(&constant.value) {
-                Some(text) if !self.for_tvm || is_tvm_literal(&text) => text,
-                _ => self.table_entry(id),
-            },
+            Expr::Constant(constant) => {
+                let literal = if self.for_tvm { scalar_text_for_tvm } else { scalar_text };
+                literal(&constant.value).unwrap_or_else(|| self.table_entry(id))
+            }
             _ => self.names.temporary(),
         };
         self.spellings.insert(id, spelling);
@@ -225,9 +233,4 @@ impl Printer<'_> {
         self.put(";");
         Ok(())
     }
-}
-
-/// TVM prints NaN and the infinities of other dtypes than float32, but does not read them.
-fn is_tvm_literal(text: &str) -> bool {
-    !text.contains('n') || text.ends_with("inff")
 }

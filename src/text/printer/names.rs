@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
+use crate::ir::{Arena, ExprId, Module};
 use crate::text::lexer::is_plain_name;
 
 /// Stock TVM reads these as keywords even after a `%`.
@@ -28,8 +29,12 @@ impl Names {
         format!("%{}", self.temporaries - 1)
     }
 
-    /// As in TVM, a name starts with a letter, and a second `%x` in the module becomes `%x1`.
     pub fn variable(&mut self, hint: &str) -> String {
+        spell('%', &self.take(hint))
+    }
+
+    /// As in TVM, a name starts with a letter, and a second `%x` in the module becomes `%x1`.
+    fn take(&mut self, hint: &str) -> String {
         let mut base = match self.ascii_only {
             true => hint.replace(|c: char| !c.is_ascii_alphanumeric(), "_"),
             false => hint.to_owned(),
@@ -47,9 +52,8 @@ impl Names {
             name = format!("{base}{number}");
         }
         self.stems.extend(name.match_indices('.').map(|(at, _)| format!("%{}", &name[..at])));
-        let spelling = spell('%', &name);
-        self.taken.insert(name, 0);
-        spelling
+        self.taken.insert(name.clone(), 0);
+        name
     }
 
     /// Whether a field of this variable would read as another variable's name.
@@ -67,6 +71,24 @@ impl Names {
         };
         format!("@{}", name.chars().map(escape).collect::<String>())
     }
+}
+
+/// The name, without `%` or quotes, under which each parameter of the entry function is printed.
+pub fn input_names(arena: &Arena, entry: ExprId, for_tvm: bool) -> Vec<String> {
+    let mut names = Names::new(for_tvm);
+    arena[entry].binders().into_iter().filter_map(|var| Some(names.take(&arena.as_var(var)?.name))).collect()
+}
+
+/// Each input that is printed under another name, with its own name and that one.
+pub fn renamed_inputs<'a>(
+    arena: &'a Arena,
+    module: &Module,
+    for_tvm: bool,
+) -> Vec<(ExprId, &'a str, String)> {
+    let Ok(entry) = module.entry() else { return Vec::new() };
+    let inputs = arena[entry].binders().into_iter().zip(input_names(arena, entry, for_tvm));
+    let named = inputs.filter_map(|(var, printed)| Some((var, &*arena.as_var(var)?.name, printed)));
+    named.filter(|(_, name, printed)| name != printed).collect()
 }
 
 fn spell(sigil: char, name: &str) -> String {

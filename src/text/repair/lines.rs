@@ -1,9 +1,11 @@
 //! Repairs that concern whole lines: quotes, comment marks, log prefixes and wrapping.
 
-use super::FindStart;
 use crate::text::lexer::{is_name_char, prefix_len};
 use crate::text::outline::is_comment_line;
 use crate::text::paste::Editor;
+
+/// Where a program starts on a line, and whether that is sure to be its beginning.
+pub type FindStart = fn(&str) -> Option<(usize, bool)>;
 
 const LONGEST_PREFIX: usize = 200;
 
@@ -100,6 +102,23 @@ pub fn flattened_quote(editor: &mut Editor) {
 fn is_comparison(before: &str, after: &str) -> bool {
     let left = before.strip_suffix(' ').unwrap_or(before).trim_end_matches(is_name_char);
     left.ends_with('%') && after.trim_start().starts_with(|c: char| c == '%' || c.is_ascii_digit())
+}
+
+/// Removes each `>` that is not part of an arrow, does not close `<A>` and does not stand between two operands.
+pub fn stray_quotes(editor: &mut Editor) {
+    let text = editor.text;
+    for (at, _) in text.match_indices('>') {
+        let (before, after) = (&text[..at], &text[at + 1..]);
+        let (left, right) = (before.trim_end_matches([' ', '\t']), after.trim_start_matches([' ', '\t']));
+        let follows_operand = left.ends_with(|c| is_name_char(c) || matches!(c, ')' | '}' | '/' | '"'));
+        let leads_to_operand =
+            right.starts_with(|c| is_name_char(c) || "%@(-".contains(c)) && !right.starts_with("->");
+        let closes_params = before.ends_with(is_name_char) && right.starts_with('{');
+        let is_code = before.ends_with(['-', '=']) || after.starts_with('=') || closes_params;
+        if !is_code && !(follows_operand && leads_to_operand) {
+            editor.replace(at..at + 1, "");
+        }
+    }
 }
 
 /// Up to 0.7, TVM reported type errors by printing them after the offending call, each ending in `; `.

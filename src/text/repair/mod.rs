@@ -4,12 +4,11 @@
 mod characters;
 mod lines;
 
+use lines::FindStart;
+
 use super::paste::{Editor, Paste};
 
 type Repair = (&'static str, fn(&mut Editor));
-
-/// Where a program starts on a line, and whether that is sure to be its beginning.
-type FindStart = fn(&str) -> Option<(usize, bool)>;
 
 /// Line prefixes can be stacked: a log in a comment in a quote.
 const PREFIX_LAYERS: usize = 3;
@@ -48,7 +47,10 @@ pub fn repair(paste: &mut Paste, find_start: FindStart) {
     apply(paste, &CONTENT);
 }
 
-/// A guess, for a text that did not parse: a terminal broke its lines in the middle of words.
-pub fn join_broken_lines(paste: &mut Paste) {
-    apply(paste, &[("joined lines that were broken in the middle of a word", lines::broken_words)]);
-}
+/// Guesses, to try in turn on a text that did not parse.
+pub const GUESSES: [fn(&mut Paste); 2] = [
+    |paste| {
+        apply(paste, &[("removed the `>` that a rewrapped quote left inside lines", lines::stray_quotes)])
+    },
+    |paste| apply(paste, &[("joined lines that were broken in the middle of a word", lines::broken_words)]),
+];

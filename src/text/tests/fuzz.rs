@@ -11,11 +11,11 @@ use crate::text::{PrintOptions, decode, parse, print};
 
 const WORDS: &str = "def fn let if else match type free_var ref meta[relay.Constant][0] meta[relay.attrs.CastAttrs][0] \
     @main @hd %x %x.0 %0 %1 Cons Nil List[int32] Tensor[(1,n),int8] int32 add split cast nn.pad arange axis= dtype= \"a\" 1 -2.5f \
-    ( ( ) ) { } [ ] , , ; ; : = . ? _ + < -> => /* */ /*ty= ty= // # > \n \n ``` \\n &gt; é … v0.0.4 #[metadata]";
+    ( ( ) ) { } [ ] , , ; ; : = . ? _ + < -> => /* */ /*ty= ty= // # > \n \n ``` \\n &gt; é … ... v0.0.4 #[metadata]";
 
 /// The programs of the file tests, and one program in each kind of damaged paste.
 fn programs() -> Vec<Vec<u8>> {
-    let files = ["language", "spellings", "pastes", "errors"];
+    let files = ["language", "spellings", "pastes", "errors", "excerpts", "history"];
     let read = |name| {
         std::fs::read_to_string(format!("{}/tests/files/text/{name}.relay", env!("CARGO_MANIFEST_DIR")))
     };

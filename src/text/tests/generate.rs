@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use crate::ir::*;
 use crate::ops::{self, AttrKind};
 use crate::tensor::{DType, Tensor};
-use crate::text::INDEX_DTYPE;
+use crate::text::reserved::INDEX_DTYPE;
 
 const NAMES: [&str; 16] = [
     "x",

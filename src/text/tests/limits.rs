@@ -17,6 +17,8 @@ fn long_chains_need_no_stack() {
         main_with(LONG, |n| format!("let %v{n} = abs(%v{});\n", n - 1), &last),
         main_with(LONG, |n| format!("%v{n} = if (%v{}) {{ True }} else {{ False }};\n", n - 1), &last),
         main_with(LONG, |n| format!("%v{n} = ref_read(%v{});\n", n - 1), &last),
+        main_with(LONG, |n| format!("%v{n} = if (True) {{ abs(%v{}) }} else {{ 0 }};\n", n - 1), &last),
+        main_with(LONG, |n| format!("%v{n} = fn () {{ %v{} }}();\n", n - 1), &last),
         main_with(LONG, |_| "%v0 + ".into(), "1"),
     ];
     let read_all = move || chains.iter().all(|chain| reprinted(chain).lines().count() > LONG);
@@ -36,7 +38,6 @@ fn deep_nesting_is_an_error() {
         format!("def @main() {{ match (1) {{ {} => 1 }} }}", nested("(", "_", ")")),
         format!("def @main(%x: {}) {{ %x }}", nested("(", "int8", ",)")),
         format!("def @main(a={}) {{ 1 }}", nested("[", "1", "]")),
-        main_with(NESTING + 1, |n| format!("%v{n} = if (True) {{ %v{} }} else {{ 0 }};\n", n - 1), "0"),
     ];
     for program in programs {
         assert_eq!(first_error(&program), format!("brackets and blocks pass the nesting limit of {NESTING}"));

@@ -1,5 +1,6 @@
 //! The tests that a file in `tests/files/text` cannot express.
 
+mod export;
 mod fuzz;
 mod generate;
 mod limits;

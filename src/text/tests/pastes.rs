@@ -1,6 +1,7 @@
 //! One program under each kind of damage, alone and two at a time.
 
 use super::{parsed, reprinted};
+use crate::diagnostic::Severity;
 use crate::ir::Arena;
 use crate::text::parse;
 
@@ -117,8 +118,16 @@ fn lines_that_a_terminal_broke_are_joined() {
 fn every_cut_says_that_the_text_is_cut_off() {
     let program = PROGRAM.trim_end();
     for end in program.find("@main").unwrap() + 2..program.len() {
-        let errors = parse(&mut Arena::default(), &program[..end], 0).unwrap_err();
-        assert!(errors[0].message.contains("cut off"), "{errors:?} for\n{}", &program[..end]);
+        let said = match parse(&mut Arena::default(), &program[..end], 0) {
+            // After a whole binding, it is an excerpt.
+            Ok(parsed) => parsed.diagnostics.into_iter().rfind(|said| said.severity == Severity::Warning),
+            Err(errors) => errors.into_iter().next(),
+        };
+        assert!(
+            said.as_ref().is_some_and(|said| said.message.contains("cut off")),
+            "{said:?} for\n{}",
+            &program[..end]
+        );
     }
 }
 
@@ -140,4 +149,17 @@ fn each_program_has_its_own_table() {
             "the text holds only 2 programs"
         );
     }
+}
+
+#[test]
+fn each_name_is_known_with_the_node_that_it_means() {
+    let source = "def @main(%a.b: int32, %t: (int8,)) { %0 = %a.b + meta[relay.Constant][0]; (%0, %t.0) }";
+    let (arena, parsed) = parsed(source);
+    let mentions = parsed.mentions.iter().map(|&(span, id)| {
+        format!("{} is {}", &source[span.start as usize..span.end as usize], arena.describe(id))
+    });
+    assert_eq!(
+        mentions.collect::<Vec<_>>().join(", "),
+        "%a.b is %a.b, meta[relay.Constant][0] is %meta[relay.Constant][0], %0 is add, %0 is add, %t is %t"
+    );
 }

@@ -22,6 +22,7 @@ fn the_export_has_only_what_tvm_parses() {
     let exported = print_with(source, PrintOptions { metadata: false, for_tvm: true }).1.text;
     expect![[r##"
         #[version = "0.0.5"]
+        // %in_1 is the input "in.1"
         def @main(%in_1: Tensor[(2), float32]) {
           %0 = add(%in_1, meta[relay.Constant][0]);
           %1 = annotation.compiler_begin(%0, meta[relay.attrs.CompilerAttrs][0]);
@@ -63,6 +64,7 @@ fn the_export_avoids_the_gaps_of_tvms_parser() {
     let source = "def @main(%type: ref(int32), big=[-5000000000]) { let %f: fn [A](A) -> A = match (%type) { _ => @main }; %f }";
     expect![[r##"
         #[version = "0.0.5"]
+        // %type_ is the input "type"
         def @main(%type_, big=[-5000000000i64]) {
           let %f = (match (%type_) {
             _ => {

@@ -1,0 +1,273 @@
+//! Looks for a type that suits the uses of a node, by trying likely ones on the calls that follow it.
+
+use std::collections::BTreeSet;
+
+use super::check::Checker;
+use super::comments::{Hints, agrees};
+use super::local::local_type;
+use crate::ir::{AttrValue, Attrs, Call, Callee, Dim, Expr, ExprId, IdMap, TensorType, Type, Types};
+use crate::ops;
+use crate::tensor::DType;
+
+/// How many nodes after a candidate are tried.
+const REACH: usize = 24;
+
+/// Nodes tried for one module. Past this, the types that are left stay unknown.
+const STEPS: usize = 2_000_000;
+
+const HIGHEST_RANK: usize = 6;
+
+const COMMON_DTYPES: [DType; 6] =
+    [DType::Float32, DType::Int32, DType::Int64, DType::Int8, DType::UInt8, DType::Bool];
+
+pub struct Search<'a> {
+    hints: &'a Hints,
+    users: IdMap<Vec<ExprId>>,
+    steps_left: usize,
+    /// A type must suit the comments and later calls too. Not so once that has failed: the mistake may be theirs.
+    is_strict: bool,
+}
+
+/// What the calls near a node show, nearest first.
+#[derive(Default)]
+struct Clues {
+    /// The types that they should give.
+    results: Vec<TensorType>,
+    /// The types of their other operands.
+    operands: Vec<TensorType>,
+    /// The numbers in their attributes.
+    numbers: Vec<i64>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(checker: &Checker, hints: &'a Hints) -> Search<'a> {
+        let mut users: IdMap<Vec<ExprId>> = IdMap::default();
+        for &id in &checker.order {
+            if let expr @ (Expr::Call(_) | Expr::Tuple(_) | Expr::Field { .. }) = &checker.arena[id] {
+                expr.children().into_iter().for_each(|child| users.entry(child).or_default().push(id));
+            }
+        }
+        Search { hints, users, steps_left: STEPS, is_strict: true }
+    }
+
+    /// A constant needs data, and so a size for every axis.
+    pub fn type_for(&mut self, checker: &mut Checker, node: ExprId, is_constant: bool) -> Option<Type> {
+        if let Some(commented) = self.hints.comment(node) {
+            return Some(commented.clone());
+        }
+        let clues = self.clues(checker, node);
+        let mut candidates = self.evident_types(checker, node);
+        let is_call = matches!(checker.arena[node], Expr::Call(_));
+        if !is_call {
+            candidates.extend(clues.likely_types(is_constant).map(Type::from));
+            candidates
+                .extend(clues.results.first().map(|result| Type::Tuple([result.clone().into()].into())));
+        }
+        candidates.retain(|ty| !is_constant || ty.as_tensor().is_some() && !ty.is_dynamic());
+        for is_strict in [true, false] {
+            self.is_strict = is_strict;
+            let mut harmless = None;
+            for candidate in &candidates {
+                match self.trial(checker, node, candidate) {
+                    Some(0) => harmless = harmless.or(Some(candidate)),
+                    Some(_) => return Some(candidate.clone()),
+                    None => {}
+                }
+            }
+            // Where no use can be typed yet, one candidate is as good as another.
+            let found = harmless.cloned().or_else(|| self.by_rank(checker, node, &clues, is_constant));
+            if found.is_some() {
+                return found;
+            }
+        }
+        None
+    }
+
+    fn users_of(&self, node: ExprId) -> &[ExprId] {
+        self.users.get(&node).map_or(&[], |users| &users[..users.len().min(REACH)])
+    }
+
+    /// The type that a node has, or should have by its comment.
+    fn expected(&self, checker: &mut Checker, id: ExprId) -> Option<Type> {
+        checker.known(id).or_else(|| self.hints.comment(id).cloned())
+    }
+
+    fn clues(&self, checker: &mut Checker, node: ExprId) -> Clues {
+        let (mut clues, mut queue) = (Clues::default(), BTreeSet::from_iter(self.users_of(node)));
+        for _ in 0..REACH {
+            let Some(&id) = queue.pop_first() else { break };
+            let expr = &checker.arena[id];
+            for child in expr.children().into_iter().take(REACH) {
+                clues.operands.extend(self.expected(checker, child).and_then(|ty| ty.as_tensor().cloned()));
+            }
+            if let Expr::Call(call) = expr {
+                clues.numbers.extend(call.attrs.iter().flat_map(|(_, value)| numbers_in(value)));
+            }
+            match self.expected(checker, id) {
+                Some(ty) => clues
+                    .results
+                    .extend([&ty].into_iter().chain(ty.parts()).find_map(Type::as_tensor).cloned()),
+                None => queue.extend(self.users_of(id)),
+            }
+        }
+        clues
+    }
+
+    /// What the tuples around a node say of it, and for an opaque call what its operator and operands do.
+    fn evident_types(&self, checker: &mut Checker, node: ExprId) -> Vec<Type> {
+        let (arena, mut types, mut fields) = (checker.arena, Vec::new(), Vec::new());
+        let mut other_field = Type::tensor(DType::Float32, []);
+        if let Expr::Call(call) = &arena[node] {
+            let operands: Vec<_> = call.args.iter().filter_map(|&arg| checker.known(arg)).collect();
+            let first = operands.first().and_then(Type::as_tensor);
+            match (call.attrs.find("indices_or_sections"), first) {
+                // A `split`, whose parts have sizes that only the missing table knows.
+                (Some(points), Some(first)) => {
+                    let mut shape = first.shape.to_vec();
+                    let axis = ops::normalize_axis(call.attrs.int("axis"), shape.len());
+                    axis.into_iter().for_each(|axis| shape[axis] = Dim::Any);
+                    other_field = Type::tensor(first.dtype, shape);
+                    fields = vec![other_field.clone(); points.as_list().map_or(1, <[_]>::len) + 1];
+                }
+                _ => types
+                    .extend(type_with_defaults(call, &operands).into_iter().chain(operands.first().cloned())),
+            }
+        }
+        for &user in self.users.get(&node).into_iter().flatten() {
+            match (&arena[user], self.expected(checker, user)) {
+                (Expr::Tuple(parts), Some(Type::Tuple(part_types))) => {
+                    let position = parts.iter().position(|&part| part == node);
+                    types.extend(position.and_then(|position| part_types.get(position)).cloned());
+                }
+                (&Expr::Field { index, .. }, ty) if index <= u16::MAX.into() => {
+                    fields.resize(fields.len().max(index + 1), other_field.clone());
+                    fields[index] = ty.unwrap_or_else(|| other_field.clone());
+                }
+                _ => {}
+            }
+        }
+        types.extend((!fields.is_empty()).then(|| Type::Tuple(fields.into())));
+        types
+    }
+
+    /// How many nodes get a type if `node` has the type `ty`, or `None` if that leads to a mistake.
+    fn trial(&mut self, checker: &mut Checker, node: ExprId, ty: &Type) -> Option<usize> {
+        let mut types = Types::from_iter([(node, ty.clone())]);
+        let (mut queue, mut typed) = (BTreeSet::from_iter(self.users_of(node).iter().copied()), 0);
+        for _ in 0..REACH {
+            let Some(id) = queue.pop_first() else { break };
+            let expr = &checker.arena[id];
+            for child in expr.children() {
+                self.steps_left = self.steps_left.checked_sub(1)?;
+                if !types.contains_key(&child) {
+                    types.extend(self.expected(checker, child).map(|ty| (child, ty)));
+                }
+            }
+            let Some(result) = local_type(checker.arena, &types, expr).ok()? else { continue };
+            typed += 1;
+            match self.expected(checker, id) {
+                _ if !self.is_strict => {}
+                Some(expected) if !agrees(&result, &expected) => return None,
+                Some(_) => {}
+                None => queue.extend(self.users_of(id)),
+            }
+            types.insert(id, result);
+        }
+        Some(typed)
+    }
+
+    /// Finds a rank and dtype that suit with every size open, and then a size for one axis after another.
+    fn by_rank(
+        &mut self,
+        checker: &mut Checker,
+        node: ExprId,
+        clues: &Clues,
+        is_constant: bool,
+    ) -> Option<Type> {
+        let is_call = matches!(checker.arena[node], Expr::Call(_));
+        for (rank, dtype) in
+            (1..=HIGHEST_RANK).flat_map(|rank| clues.dtypes().map(move |dtype| (rank, dtype)))
+        {
+            let mut suits = |shape: &[Dim]| self.trial(checker, node, &Type::tensor(dtype, shape)).is_some();
+            let mut shape = vec![Dim::Any; rank];
+            if !suits(&shape) {
+                continue;
+            }
+            // What an opaque call gives is not ours to choose.
+            for axis in (0..rank).filter(|_| !is_call) {
+                let size = clues.sizes(axis).find(|&size| {
+                    shape[axis] = size.into();
+                    suits(&shape)
+                });
+                shape[axis] = size.into();
+            }
+            if !is_constant || !shape.contains(&Dim::Any) {
+                return Some(Type::tensor(dtype, shape));
+            }
+        }
+        None
+    }
+}
+
+impl Clues {
+    fn dtypes(&self) -> impl Iterator<Item = DType> {
+        let seen = self.results.first().into_iter().chain(&self.operands).map(|ty| ty.dtype);
+        distinct(seen.chain(COMMON_DTYPES))
+    }
+
+    /// An input is most often like the result of its user, and a constant small.
+    fn likely_types(&self, is_constant: bool) -> impl Iterator<Item = TensorType> {
+        let small = vec![Vec::new(), vec![Dim::Known(1)]];
+        let seen: Vec<_> = self.results.iter().chain(&self.operands).map(|ty| ty.shape.to_vec()).collect();
+        let shapes = distinct(if is_constant { [small, seen] } else { [seen, small] }.into_iter().flatten());
+        shapes.flat_map(|shape| self.dtypes().map(move |dtype| TensorType::new(dtype, &*shape)))
+    }
+
+    /// First what strides, windows and padding would turn into the result's size on this axis.
+    fn sizes(&self, axis: usize) -> impl Iterator<Item = i64> {
+        const STRIDES: [i64; 6] = [1, 2, 3, 4, 8, 16];
+        const WIDEST_WINDOW: i64 = 11;
+        let result = self.results.first().and_then(|result| result.shape.get(axis)?.known());
+        let related = result.into_iter().flat_map(|size| {
+            let scaled = STRIDES.map(|stride| size.saturating_mul(stride));
+            let windows =
+                (1..=WIDEST_WINDOW).flat_map(move |extra| scaled.map(|size| size.saturating_add(extra)));
+            let shrunk = STRIDES
+                .map(|stride| size / stride)
+                .into_iter()
+                .chain((1..=WIDEST_WINDOW).map(move |pad| size - pad));
+            scaled.into_iter().chain(windows).chain(shrunk)
+        });
+        let shapes = self.results.iter().chain(&self.operands).map(|ty| &ty.shape);
+        let seen = shapes
+            .flat_map(|shape| shape.iter().copied().chain([Dim::product(shape)]))
+            .filter_map(Dim::known);
+        distinct(related.chain([1]).chain(seen).chain(self.numbers.iter().copied()).filter(|&size| size > 0))
+    }
+}
+
+fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> std::vec::IntoIter<T> {
+    const MOST: usize = 200;
+    let mut kept = Vec::new();
+    for item in items {
+        if kept.len() < MOST && !kept.contains(&item) {
+            kept.push(item);
+        }
+    }
+    kept.into_iter()
+}
+
+fn numbers_in(value: &AttrValue) -> Vec<i64> {
+    value.as_ints().or_else(|| Some(vec![value.as_int()?])).unwrap_or_default()
+}
+
+/// The type that an opaque call of a known operator would have if its attributes were the defaults.
+fn type_with_defaults(call: &Call, operands: &[Type]) -> Option<Type> {
+    let Callee::Opaque(name, _) = &call.callee else { return None };
+    // A default axis says less than the first operand does: for some operators it means flattening.
+    let op = ops::find(name).filter(|op| op.attr("axis").is_err())?;
+    let mut operands = operands.to_vec();
+    // An older TVM had the last scalars as attributes.
+    operands.resize(op.args.len(), Type::tensor(DType::Float32, []));
+    op.relate(&operands, &[], &op.complete_attrs(&Attrs::default()).ok()?).ok()?.result
+}
