@@ -164,8 +164,9 @@ test("sharing makes no further draft", async ({ playground, page }) => {
   await playground.load(WITH_STAND_IN);
   await page.getByLabel("Name of the draft").fill("Bias");
   for (const word of ["one", "two"]) {
-    await playground.share();
-    await page.reload();
+    const link = await playground.share();
+    if (word === "two") await page.goto("about:blank").then(() => page.goto(link));
+    else await page.reload();
     await expect(playground.ir).toContainText("add(%x");
     await playground.typeAtTop(`// ${word}\n`);
     expect(page.url()).not.toContain("#");

@@ -90,8 +90,10 @@ test("a shape's likeliest reading as a picture", () => {
   expect(likeliest(1, 10)).toBeUndefined();
 });
 
-test("only a text that is nothing but a link is one", () => {
+test("a pasted link may stand in prose, but not in code", () => {
   expect(linkIn(" https://example.org/p/#v1.ab-\n  _c.end.\n")).toBe("#v1.ab-_c.end");
+  expect(linkIn("> See [this](<https://example.org/#v1.ab\n> cd.end>), please")).toBe("#v1.abcd.end");
+  expect(linkIn("Fixed in https://example.org/notes#v1.2, they say")).toBeUndefined();
   expect(linkIn("#v2.cut")).toBe("#v2.cut");
   expect(linkIn("// https://example.org/#v1.ab.end\ndef @main() { 1 }")).toBeUndefined();
   expect(linkIn('#[version = "0.0.5"]')).toBeUndefined();

@@ -16,10 +16,15 @@ const LAST_KEY = "relay-playground:address";
 /** Where the first release kept its tab's draft. */
 const FIRST_RELEASE_KEY = "relay-playground:draft";
 
-/** The fragment of a text that is a link and nothing else. Mail may have wrapped it, or put it in angle brackets. */
+/** The fragment of a link that stands alone or in prose, but not in code. Mail may have wrapped and quoted it. */
 export function linkIn(text: string): string | undefined {
-  const link = /^\s*<?(?:https?:\/\/[^\s#]*)?(#v\d+\.[\w\s-]*(?:\.end)?)[\s.>]*$/.exec(text);
-  return link?.[1]?.replace(/\s/g, "");
+  const [written, fragment] =
+    /(?:^\s*|https?:\/\/[^\s#]{0,2000})(#v\d+\.[\w\s>-]*(?:\.end)?)/.exec(text) ?? [];
+  if (!written || !fragment) return undefined;
+  const rest = text.replace(written, "");
+  // Only its end tells a link in prose from the address of some release's notes.
+  const isOther = fragment.endsWith(".end") ? /%\w|def @|\/[/*]/.test(rest) : /\w/.test(rest);
+  return isOther ? undefined : fragment.replace(/[\s>]/g, "");
 }
 
 export function currentAddress(): Address {

@@ -101,7 +101,9 @@ function nameInAddress(draft: Draft, address: Address) {
 /** Puts the link to `work` in the address bar, unless the user has gone on since it was made. */
 export function showLink(link: string, work: Work) {
   const [draft] = recent;
-  if (draft?.latest.content.work === work) nameInAddress(draft, { link, revision: draft.latest.revision });
+  if (draft?.latest.content.work !== work) return;
+  nameInAddress(draft, { link, revision: draft.latest.revision });
+  draft.noteLink(link);
 }
 
 /** Another program has been pasted over the text. */

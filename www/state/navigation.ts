@@ -51,8 +51,17 @@ async function newestOrExample(): Promise<Found> {
   return draft ? { draft, isUnasked: true } : fromExample(FIRST_EXAMPLE);
 }
 
+async function draftSharedAs(link: string) {
+  const summary = (await listDrafts()).find((summary) => summary.link === link);
+  const draft = summary && (await findDraft(summary.id));
+  return draft?.latest.revision === summary?.revision ? draft : undefined;
+}
+
 async function fromLink(link: string, known: Draft | undefined): Promise<Found> {
-  const draft = known ?? newDraft(await workspace.call("decodeLink", link));
+  const draft =
+    known ??
+    (await draftSharedAs(link).catch(() => undefined)) ??
+    newDraft(await workspace.call("decodeLink", link));
   return { draft, address: { link, revision: draft.latest.revision } };
 }
 

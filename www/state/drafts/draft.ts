@@ -3,7 +3,15 @@ import { History } from "../history";
 import { sizeOf, type Work } from "../work";
 import { clearJournal, writeJournal } from "./journal";
 import { patchBetween } from "./patch";
-import { type Content, newId, storedRevision, type Version, writeDraft, writeView } from "./store";
+import {
+  type Content,
+  markShared,
+  newId,
+  storedRevision,
+  type Version,
+  writeDraft,
+  writeView,
+} from "./store";
 
 /** Storing a larger draft takes long enough to feel, so it is not done at each key. */
 const SAVED_AT_ONCE = 200_000;
@@ -63,6 +71,13 @@ export class Draft {
   look(view: Content["view"]) {
     this.latest = { ...this.latest, content: { ...this.latest.content, view } };
     if (this.stored || this.writing) writeView(this.id, view).catch(this.listener.onFailure);
+  }
+
+  /** Until the next edit, opening `link` comes back to this draft. */
+  noteLink(link: string) {
+    void this.save();
+    if (this.stored || this.writing)
+      markShared(this.id, this.latest.revision, link).catch(this.listener.onFailure);
   }
 
   /** Leaves what is stored as it is, and goes on as another draft. */

@@ -25,6 +25,8 @@ export interface DraftSummary {
   name?: string;
   revision?: string;
   bytes?: number;
+  /** The link that this revision was shared as. */
+  link?: string;
 }
 
 const store = createStore("relay-playground", "drafts");
@@ -66,6 +68,15 @@ export function writeDraft(
 }
 
 export const writeView = (id: string, { second: _, ...view }: View) => set(viewKey(id), view, store);
+
+export function markShared(id: string, revision: string, link: string) {
+  return store("readwrite", async (table) => {
+    const summary = await promisifyRequest<DraftSummary | undefined>(table.get(summaryKey(id)));
+    if (summary && revisionOf(summary) === revision)
+      table.put({ ...summary, revision, link }, summaryKey(id));
+    await promisifyRequest(table.transaction);
+  });
+}
 
 export async function readDraft(id: string): Promise<Version | undefined> {
   const [draft, summary, laterView] = await getMany(keysOf(id), store);
