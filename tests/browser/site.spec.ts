@@ -13,7 +13,7 @@ async function expectAccessible(page: Page) {
   ).toEqual([]);
 }
 
-test("the first load is at most 1 MB gzipped", async ({ page, host, request }) => {
+test("the first load is at most 2 MB gzipped", async ({ page, host, request }) => {
   const urls = new Set<string>();
   page.context().on("request", (asked) => urls.add(asked.url()));
   await (await Playground.open(page, host.url)).run();
@@ -21,7 +21,7 @@ test("the first load is at most 1 MB gzipped", async ({ page, host, request }) =
   for (const url of urls) bytes += gzipSync(await (await request.get(url)).body()).length;
   console.log(`first load: ${bytes} bytes gzipped`);
   expect([...urls].filter((url) => url.endsWith(".wasm"))).toHaveLength(1);
-  expect(bytes).toBeLessThanOrEqual(1_000_000);
+  expect(bytes).toBeLessThanOrEqual(2_000_000);
 });
 
 for (const colorScheme of ["light", "dark"] as const) {

@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { placeLabel } from "../code/place";
 import { type FinishedRun, runJob } from "../state/jobs";
 import { selectNodes } from "../state/selection";
 import { Toggle } from "../ui/controls";
@@ -50,7 +51,7 @@ function Table({ run }: { run: FinishedRun }) {
                 <code>{[...fused, op].join(" + ")}</code> {calls > 1 && <span class="muted">× {calls} </span>}
                 {place && (
                   <button type="button" class="link" onClick={() => selectNodes(stage, [node])}>
-                    line {place.line}
+                    {placeLabel(place)}
                   </button>
                 )}
               </td>

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import { placeLabel } from "../code/place";
 import type { Place } from "../worker/types";
-
 import { truncate } from "./format";
 
 export interface Message {
@@ -34,9 +34,8 @@ export function Messages<M extends Message>({ label, messages, first = 50, onPla
           <div>
             {item.place && (
               <button type="button" class="link" onClick={() => onPlace?.(item)}>
-                {item.kind === "error"
-                  ? `line ${item.place.line}, column ${item.place.column}`
-                  : `line ${item.place.line}`}
+                {placeLabel(item.place)}
+                {item.kind === "error" && !item.place.name && `, column ${item.place.column}`}
               </button>
             )}{" "}
             <WithCode text={item.message} />
