@@ -59,8 +59,8 @@ impl Ready<'_> {
         Ok(Ready { rule, last_ops: pattern.last_ops(), pattern })
     }
 
-    fn can_end_in(&self, call: &OpCall) -> bool {
-        self.last_ops.as_ref().is_none_or(|ops| ops.contains(&call.op))
+    fn can_end_in(&self, b: &Builder, call: &OpCall) -> bool {
+        self.last_ops.as_ref().is_none_or(|ops| ops.contains(&call.op)) && (self.rule.when)(b, call)
     }
 }
 
@@ -157,8 +157,8 @@ impl Sweeper {
         let (uses, mut shared) = (use_counts(b, &[self.root]), IdSet::default());
         let swept = transform(b, self.root, "", &mut |b, old, mut new, _| {
             for ready @ Ready { rule, pattern, .. } in rules.iter().filter(|_| open.contains(&old)) {
-                if let Some(call) = b.op_call(new).filter(|call| ready.can_end_in(call))
-                    && let Some(found) = match_once(pattern, b, new).filter(|_| (rule.when)(b, &call))
+                if let Some(call) = b.op_call(new).filter(|call| ready.can_end_in(b, call))
+                    && let Some(found) = match_once(pattern, b, new)
                     && !found.inner_calls().any(|inner| shared.contains(&inner))
                 {
                     b.begin(rule.name, &[old]);
@@ -196,8 +196,8 @@ impl Sweeper {
         let graph = Dataflow::new(b, self.root);
         let mut matcher = Matcher::new(&ready.pattern, &graph, b.types());
         let (mut matches, mut taken) = (IdMap::default(), IdSet::default());
-        for call in self.calls.iter().rev().filter(|call| ready.can_end_in(call)) {
-            let Some(found) = matcher.match_at(call.id).filter(|_| (ready.rule.when)(b, call)) else {
+        for call in self.calls.iter().rev().filter(|call| ready.can_end_in(b, call)) {
+            let Some(found) = matcher.match_at(call.id) else {
                 continue;
             };
             if found.inner_calls().chain([call.id]).any(|id| taken.contains(&id)) {

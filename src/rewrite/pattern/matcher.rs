@@ -54,6 +54,8 @@ pub struct Matcher<'p, 'a> {
     dead_ends: FxHashSet<(PartId, ExprId)>,
     /// How many calls have fitted.
     pub(super) progress: usize,
+    /// Whether to keep the `mismatch`. Rules fail at most nodes, and nobody asks why.
+    pub(super) explains: bool,
     pub(super) mismatch: Option<Mismatch>,
     /// Nothing matches once these are used up.
     pub(super) steps_left: usize,
@@ -72,6 +74,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
             comparisons: 0,
             dead_ends: FxHashSet::default(),
             progress: 0,
+            explains: false,
             mismatch: None,
             steps_left: usize::MAX,
         }
@@ -115,10 +118,11 @@ impl<'p, 'a> Matcher<'p, 'a> {
     fn fail(&mut self, node: ExprId, cause: Cause) -> bool {
         // At equal progress, a node of the right kind with the wrong details says more.
         let rank = |progress: usize, cause: &Cause| (progress, !matches!(cause, Cause::Kind(_)));
-        if self
-            .mismatch
-            .as_ref()
-            .is_none_or(|best| rank(best.progress, &best.cause) < rank(self.progress, &cause))
+        if self.explains
+            && self
+                .mismatch
+                .as_ref()
+                .is_none_or(|best| rank(best.progress, &best.cause) < rank(self.progress, &cause))
         {
             self.mismatch = Some(Mismatch { node, progress: self.progress, cause });
         }
@@ -142,7 +146,7 @@ impl<'p, 'a> Matcher<'p, 'a> {
         if found {
             self.first[part.0].get_or_insert(self.trail.len());
             self.trail.push((part, subject));
-        } else {
+        } else if self.explains {
             self.blame(part, subject.node());
         }
         found

@@ -34,6 +34,7 @@ impl<'a> Search<'a> {
     pub fn new(pattern: &'a Pattern, graph: &'a Dataflow<'a>, types: &'a Types) -> Search<'a> {
         const SMALL_GRAPH: usize = 2000;
         let mut matcher = Matcher::new(pattern, graph, types);
+        matcher.explains = true;
         matcher.steps_left =
             graph.order().len().max(SMALL_GRAPH).saturating_mul(limits::MATCH_STEPS_PER_NODE);
         let order = pattern.parts.post_order(pattern.root);
