@@ -47,6 +47,8 @@ mod passes;
 
 mod pipeline;
 
+mod script;
+
 mod backend;
 
 mod debug;

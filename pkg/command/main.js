@@ -11,6 +11,7 @@ import { reduce } from "./reduce.js";
 import { say } from "./report.js";
 import { checkOutput, readRequest } from "./request.js";
 import { run } from "./run.js";
+import { script } from "./script.js";
 import { serve } from "./serve.js";
 import { within } from "./timeout.js";
 import { help, numberOption, parseCommandLine } from "./usage.js";
@@ -18,7 +19,7 @@ import { verify } from "./verify.js";
 import { Work } from "./work.js";
 
 /** @type {Record<string, (work: Work, request: import("./request.js").Request) => void>} */
-const WITH_FILE = { opt, run, verify, link };
+const WITH_FILE = { opt, run, verify, link, script };
 
 /** @param {string[]} args */
 async function main(args) {

@@ -95,6 +95,7 @@ const COMMANDS = {
       backend: ["NAME", "simd (the default) or reference"],
     },
   },
+  script: { summary: "print the Python that repeats the steps in TVM 0.19", takesFile: true, options: {} },
 };
 
 /** @param {string[]} args */
@@ -186,7 +187,9 @@ export function help(wasm) {
     "FILE is Relay text, an ONNX or TFLite model, a TorchScript graph, a link, a repro file, or - for stdin.\n" +
       "PASS is spelt as in Python: FoldConstant, or 'FuseOps(fuse_opt_level=2)'.",
     `Options with a FILE:\n${describeOptions(WITH_FILE)}`,
-    ...commands.map(([name, { options }]) => `Options of ${name}:\n${describeOptions(options)}`),
+    ...commands
+      .filter(([, { options }]) => Object.keys(options).length)
+      .map(([name, { options }]) => `Options of ${name}:\n${describeOptions(options)}`),
     `Other options:\n${describeOptions({ help: ["", "print this"], version: ["", "print the version"] })}`,
     describePasses(wasm),
     "Exit status: 0 fine, 1 the program is wrong or verify found something, 2 wrong usage.",

@@ -1,11 +1,14 @@
 //! A pass with its options, and its spelling in Python.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde_json::{Map, Value as Json};
 
-use super::def::PassDef;
+use super::def::{OptionDef, PassDef};
+use super::offload::Preset;
 use super::python::{Reader, spell};
+use super::python_step::{Choice, PythonStep};
 use super::registry;
 use crate::diagnostic::{Result, ensure, error};
 
@@ -41,6 +44,32 @@ impl PassCall {
         reader.finish()?;
         Ok(call)
     }
+
+    /// How TVM is told to do the same. `renamed` gives the inputs that go by another name there.
+    pub fn python(&self, renamed: BTreeMap<String, String>) -> Result<PythonStep> {
+        let choice = |option: &OptionDef| {
+            let value = self.options.get(option.name).cloned().unwrap_or_default();
+            Choice { name: option.name, is_default: value == option.default_value(), value }
+        };
+        (self.def.python)(PythonStep::new(
+            self.def.name,
+            self.def.options.iter().map(choice).collect(),
+            renamed,
+        ))
+    }
+}
+
+impl Preset {
+    /// The four passes that offload to this target, with its patterns and operators spelt out.
+    pub fn pipeline(&self) -> Result<Vec<PassCall>> {
+        let option = |name: &str, value: Json| Map::from_iter([(name.to_string(), value)]);
+        Ok(vec![
+            PassCall::new("MergeComposite", &option("patterns", self.patterns_option()))?,
+            PassCall::new("AnnotateTarget", &option("targets", self.targets_option()))?,
+            PassCall::new("MergeCompilerRegions", &Map::new())?,
+            PassCall::new("PartitionGraph", &Map::new())?,
+        ])
+    }
 }
 
 /// `tvm.relay.qnn.transform.CanonicalizeOps` is `qnn.CanonicalizeOps` in the registry.
@@ -58,6 +87,9 @@ pub(super) fn registry_name(path: &str) -> String {
     }
 }
 
+/// In TVM these are functions, as in `quantize(mod, params)`, whose first arguments are no options.
+const TAKE_THE_MODULE: &[&str] = &["Quantize", "QuantizePrerequisites"];
+
 pub(super) fn read_arguments(def: &'static PassDef, reader: &mut Reader) -> Result<PassCall> {
     let mut options = Map::new();
     let mut positional = def.options.iter();
@@ -68,8 +100,7 @@ pub(super) fn read_arguments(def: &'static PassDef, reader: &mut Reader) -> Resu
                 *reader = ahead;
                 keyword
             }
-            // `quantize(mod, params)` takes the module itself, which is no option.
-            (word, false) if def.name.starts_with("Quantize") && word.starts_with(char::is_lowercase) => {
+            (word, false) if TAKE_THE_MODULE.contains(&def.name) && word.starts_with(char::is_lowercase) => {
                 *reader = ahead;
                 return Ok(());
             }

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value as Json};
 
 use super::python;
+use super::python_step::PythonStep;
 use crate::diagnostic::{Result, ensure, error, suggestion};
 use crate::ir::Module;
 use crate::rewrite::Builder;
@@ -26,6 +27,8 @@ pub struct PassDef {
     pub options: &'static [OptionDef],
     pub numerics: Numerics,
     pub run: fn(&mut Builder, &Module, &Settings) -> Result<Module>,
+    /// Amends the Python that follows from the name and the options, where TVM's differs.
+    pub python: fn(PythonStep) -> Result<PythonStep>,
 }
 
 impl PassDef {
@@ -33,7 +36,7 @@ impl PassDef {
         name: &'static str,
         run: fn(&mut Builder, &Module, &Settings) -> Result<Module>,
     ) -> PassDef {
-        PassDef { name, summary: "", options: &[], numerics: Numerics::Exact, run }
+        PassDef { name, summary: "", options: &[], numerics: Numerics::Exact, run, python: Ok }
     }
 
     pub const fn summary(self, summary: &'static str) -> PassDef {
@@ -46,6 +49,10 @@ impl PassDef {
 
     pub const fn numerics(self, numerics: Numerics) -> PassDef {
         PassDef { numerics, ..self }
+    }
+
+    pub const fn python(self, python: fn(PythonStep) -> Result<PythonStep>) -> PassDef {
+        PassDef { python, ..self }
     }
 
     /// Every option: those given, checked, and the defaults for the rest.

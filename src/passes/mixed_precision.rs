@@ -12,6 +12,7 @@ use crate::tensor::DType;
 
 pub const PASS: PassDef = PassDef::new("ToMixedPrecision", run)
     .summary("Computes convolutions and matrix products in another float dtype, and lets safe operators follow.")
+    .python(|step| Ok(step.in_context("keep_orig_output_dtype")))
     .numerics(Numerics::Lossy)
     .options(&[
         OptionDef::new(

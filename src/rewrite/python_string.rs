@@ -33,9 +33,38 @@ pub fn read(text: &str) -> Result<Option<(String, &str)>> {
     Ok(Some((value, &chars.as_str()[close.len()..])))
 }
 
+/// A literal on one line, from which no text can break out. JSON's escapes mean the same in Python.
+pub fn quote(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+/// A literal in triple quotes, in which a program stays readable.
+pub fn block(text: &str) -> String {
+    let (mut literal, mut chars) = (String::from("\"\"\""), text.chars().peekable());
+    while let Some(c) = chars.next() {
+        match c {
+            '\\' => literal.push_str("\\\\"),
+            '"' if chars.peek().is_none_or(|&next| next == '"') => literal.push_str("\\\""),
+            _ if c.is_control() && c != '\n' => literal.push_str(&format!("\\u{:04x}", u32::from(c))),
+            _ => literal.push(c),
+        }
+    }
+    literal + "\"\"\""
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn any_text_reads_back() {
+        for text in ["", "\"", "a\"\"\"\"b\"", "\\", "\\\"", "é\n\r\0\u{85} '''"] {
+            for literal in [quote(text), block(text)] {
+                assert_eq!(read(&literal).unwrap(), Some((text.into(), "")), "{literal}");
+                assert!(!literal.contains(['\r', '\0']));
+            }
+        }
+    }
 
     #[test]
     fn reads_quotes_and_escapes() {

@@ -12,6 +12,7 @@ use crate::link::{self, PassEntry};
 use crate::passes::PassCall;
 use crate::pipeline::Pipeline;
 use crate::samples::{Data, Inputs};
+use crate::script;
 use crate::text::{self, PrintOptions};
 
 /// Gives the time in milliseconds. In wasm only the host can tell it.
@@ -136,6 +137,13 @@ impl Session {
     /// The last stage as a complete program.
     pub fn final_text(&self) -> Result<String, Error> {
         self.text(self.last_stage(), &PrintOptions { metadata: true, for_tvm: false })
+    }
+
+    /// The Python that repeats the steps up to `stage` in TVM, and then a pass that `failed` there.
+    pub fn script(&self, stage: usize, failed: Option<&PassEntry>, longest: usize) -> Result<String, Error> {
+        let failed = failed.map(PassEntry::call).transpose()?;
+        script::write(self.pipeline_with(stage)?, stage, failed.as_ref(), longest)
+            .map_err(|cause| self.locate(cause))
     }
 
     /// The setup for a link, with the seed and range of every sample and stand-in written out.

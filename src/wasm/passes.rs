@@ -45,6 +45,10 @@ fn read_entry(pass: Json) -> Result<PassEntry> {
     }
 }
 
+pub fn read_spec(pass: Ts<PassSpec>) -> Result<PassEntry> {
+    read_entry(Literal(pass.into()).to_json()?)
+}
+
 pub fn read_entries(passes: impl Into<JsValue>) -> Result<Vec<PassEntry>> {
     let Json::Array(passes) = Literal(passes.into()).to_json()? else { bail!("the passes must be an array") };
     passes.into_iter().map(read_entry).collect()
@@ -65,5 +69,5 @@ pub fn find_passes(python: &str) -> JsResult<Vec<Ts<PassSpec>>> {
 /// `Name(option=value)`, without the options that have their default.
 #[wasm_bindgen(js_name = spellPass)]
 pub fn spell_pass(pass: Ts<PassSpec>) -> JsResult<String> {
-    Ok(read_entry(Literal(pass.into()).to_json()?)?.call()?.to_string())
+    Ok(read_spec(pass)?.call()?.to_string())
 }

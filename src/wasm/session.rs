@@ -9,7 +9,7 @@ use wasm_bindgen::prelude::*;
 use web_sys::Performance;
 
 use super::convert::{JsResult, Literal, from_js, list_to_js, to_js};
-use super::passes::{PassList, read_entries};
+use super::passes::{PassList, PassSpec, read_entries, read_spec};
 use super::repro::{Setup, Sources, read_bytes, read_source, read_text};
 use super::tensor::{self, TensorEntries};
 use crate::diagnostic::Result;
@@ -141,6 +141,18 @@ impl Session {
 
     pub fn text(&self, stage: usize, metadata: bool, for_tvm: bool) -> JsResult<String> {
         Ok(self.0.text(stage, &PrintOptions { metadata, for_tvm })?)
+    }
+
+    /// The Python for TVM, up to `stage` and then a pass that `failed` there. A module or input of more than
+    /// `longest` characters is read from a file.
+    pub fn script(
+        &self,
+        stage: usize,
+        failed: Option<Ts<PassSpec>>,
+        longest: Option<usize>,
+    ) -> JsResult<String> {
+        let failed = failed.map(read_spec).transpose()?;
+        Ok(self.0.script(stage, failed.as_ref(), longest.unwrap_or(usize::MAX))?)
     }
 
     #[wasm_bindgen(js_name = inputValues)]

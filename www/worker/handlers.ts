@@ -40,6 +40,8 @@ export function createHandlers(wasm: Wasm) {
     nodesBetween: (from: number, to: number) => [...session().nodesBetween(from, to)],
     trace: (stage: number, nodes: number[]) => session().trace(stage, Uint32Array.from(nodes)),
     text: (stage: number, metadata: boolean, forTvm: boolean) => session().text(stage, metadata, forTvm),
+    script: (stage: number, failed: PassSpec | undefined, longest: number) =>
+      session().script(stage, failed, longest),
     pinnedSetup: () => session().pinnedSetup(),
     inputValues: () => session().inputValues(),
     matchTensors: (file: Uint8Array, to: Destination) => session().matchTensors(file, to),

@@ -14,6 +14,10 @@ use crate::rewrite::{Builder, Copier, Remark, map_functions, transform};
 pub static PASSES: &[PassDef] = &[
     PassDef::new("FuseOps", fuse_ops)
         .summary("Groups operator calls into primitive functions, each of which TVM compiles to one kernel.")
+        .python(|step| {
+            let target = |most: &str| format!("tvm.target.Target(\"opencl -max_function_args={most}\")");
+            Ok(step.in_context("max_depth").in_context("link_params").in_scope("max_function_args", target))
+        })
         .options(&[
             OptionDef::new(
                 "fuse_opt_level",

@@ -22,6 +22,10 @@ use crate::rewrite::{Builder, Carried, Flow, Forward, Remark, map_functions, rew
 
 pub const PASS: PassDef = PassDef::new("ConvertLayout", run)
     .summary("Moves chosen operators to other layouts, with as few `layout_transform`s as the rest allow.")
+    .python(|step| {
+        let config = |layers: &str| format!("relay.transform.LayoutConfig(skip_layers={layers})");
+        Ok(step.required("desired_layouts").in_scope("skip_layers", config))
+    })
     .numerics(Numerics::Rounds)
     .options(&[
         OptionDef::new(

@@ -7,6 +7,7 @@ mod merge;
 mod options;
 mod partition;
 mod presets;
+mod python;
 mod refusals;
 mod regions;
 mod repair;
@@ -20,6 +21,7 @@ use super::{OptionDef, OptionKind, PassDef};
 pub static PASSES: &[PassDef] = &[
     PassDef::new("MergeComposite", composite::merge_composite)
         .summary("Wraps each match of a dataflow pattern in a function marked `Composite`.")
+        .python(python::merge_composite)
         .options(&[OptionDef::new(
             "patterns",
             OptionKind::Structured,
@@ -28,6 +30,7 @@ pub static PASSES: &[PassDef] = &[
         )]),
     PassDef::new("AnnotateTarget", annotate::annotate_target)
         .summary("Puts each call between `compiler_begin` and `compiler_end` marks that name the target to run it.")
+        .python(python::annotate_target)
         .options(&[
             OptionDef::new(
                 "targets",
@@ -47,5 +50,6 @@ pub static PASSES: &[PassDef] = &[
         ]),
     PassDef::new("InlineComposites", composite::inline_composites)
         .summary("Replaces each call of a composite by the calls inside it, also within partitioned functions. Not in TVM 0.19.")
+        .python(python::inline_composites)
         .options(&[OptionDef::new("target", OptionKind::Str, "\"\"", "Only the composites named `target.…`; all, if empty.")]),
 ];

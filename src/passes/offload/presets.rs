@@ -1,9 +1,5 @@
 //! Ready-made targets. They are plain data in the form of the passes' options, so a user can edit a copy.
 
-use serde_json::{Map, Value as Json};
-
-use crate::diagnostic::Result;
-use crate::passes::PassCall;
 use crate::tensor::DType;
 
 /// The one value that a pattern's `requires` can have.
@@ -133,16 +129,5 @@ is_op("nn.max_pool2d")(data).optional(is_op("clip"))"#,
 impl Preset {
     pub fn find(name: &str) -> Option<&'static Preset> {
         PRESETS.iter().find(|preset| preset.name == name)
-    }
-
-    /// The four passes that offload to this target, with its patterns and operators spelt out.
-    pub fn pipeline(&self) -> Result<Vec<PassCall>> {
-        let option = |name: &str, value: Json| Map::from_iter([(name.to_string(), value)]);
-        Ok(vec![
-            PassCall::new("MergeComposite", &option("patterns", self.patterns_option()))?,
-            PassCall::new("AnnotateTarget", &option("targets", self.targets_option()))?,
-            PassCall::new("MergeCompilerRegions", &Map::new())?,
-            PassCall::new("PartitionGraph", &Map::new())?,
-        ])
     }
 }

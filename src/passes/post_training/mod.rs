@@ -5,6 +5,7 @@ mod calibrate;
 mod conversions;
 mod options;
 mod partition;
+mod python;
 mod realize;
 #[cfg(test)]
 mod tests;
@@ -21,25 +22,31 @@ use crate::rewrite::{Builder, Fix, Remark};
 pub static PASSES: &[PassDef] = &[
     PassDef::new("Quantize", quantize)
         .summary("`relay.quantize.quantize` turns a float32 network into integer arithmetic: prerequisites, partition, annotate, calibrate, realize.")
+        .python(python::quantize)
         .options(options::QUANTIZE)
         .numerics(Numerics::Lossy),
     PassDef::new("QuantizePrerequisites", prerequisites)
         .summary("Stage 1: spells out normalizations and folds constants; at `opt_level=3` also scales and biases.")
+        .python(python::prerequisites)
         .options(options::PREREQUISITES)
         .numerics(Numerics::Rounds),
     PassDef::new("QuantizePartition", partition::run)
         .summary("Stage 2: marks where a convolution's wide result is narrowed and stored.")
+        .python(python::partition)
         .options(options::PARTITION),
     PassDef::new("QuantizeAnnotate", annotate::run)
         .summary("Stage 3: puts a `simulated_quantize` on each value to be rounded. Its scale and bounds are new parameters.")
+        .python(python::annotate)
         .options(options::ANNOTATE)
         .numerics(Numerics::Lossy),
     PassDef::new("QuantizeCalibrate", calibrate::run)
         .summary("Stage 4: chooses the scale and bounds of each `simulated_quantize`.")
+        .python(python::calibrate)
         .options(options::CALIBRATE)
         .numerics(Numerics::Lossy),
     PassDef::new("QuantizeRealize", finish)
         .summary("Stage 5: replaces the simulation by integer arithmetic, and folds the weights to integers.")
+        .python(python::realize)
         .options(options::REALIZE)
         .numerics(Numerics::Lossy),
 ];

@@ -5,13 +5,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::purity::is_stateful;
 use crate::diagnostic::Result;
 use crate::ir::{Attrs, Expr, ExprId, IdMap, Module, OpCall};
-use crate::passes::{OptionDef, OptionKind, PassDef, Settings};
+use crate::passes::operator_names::warn_of_unknown;
+use crate::passes::python::spell;
+use crate::passes::{OptionDef, OptionKind, PassDef, PythonStep, Settings};
 use crate::rewrite::rules::known_constant;
 use crate::rewrite::{Builder, Remark, map_functions, transform};
 use crate::tensor::Tensor;
 
 pub const PASS: PassDef = PassDef::new("EliminateCommonSubexpr", run)
     .summary("Computes once each operator call that is repeated with the same operands and attributes.")
+    .python(with_fskip_as_function)
     .options(&[OptionDef::new(
         "fskip",
         OptionKind::Strs,
@@ -19,7 +22,16 @@ pub const PASS: PassDef = PassDef::new("EliminateCommonSubexpr", run)
         "Operators to leave alone; in TVM this is a function.",
     )]);
 
+fn with_fskip_as_function(mut step: PythonStep) -> Result<PythonStep> {
+    let Some(ops) = step.take_changed("fskip") else { return Ok(step) };
+    Ok(step.argument(format!(
+        "fskip=lambda expr: isinstance(expr, relay.Call) and expr.op.name in {}",
+        spell(&ops)
+    )))
+}
+
 fn run(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Module> {
+    warn_of_unknown(b, module, "`fskip`", &settings.strs("fskip"));
     map_functions(b, module, &mut |b, function| {
         let mut seen = Seen { skipped: settings.strs("fskip"), ..Seen::default() };
         transform(b, function, "reuse", &mut |b, old, new, _| {

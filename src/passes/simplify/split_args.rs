@@ -7,6 +7,7 @@ use crate::rewrite::{Builder, Remark, map_functions, transform};
 
 pub const PASS: PassDef = PassDef::new("SplitArgs", split_args)
     .summary("Splits a `concatenate` of too many tensors into a chain of smaller ones.")
+    .python(|step| Ok(step.required("max_function_args")))
     .options(&[OptionDef::new(
         "max_function_args",
         OptionKind::Int,

@@ -1,4 +1,5 @@
-//! No text makes reading or matching a pattern panic or hang, and every refusal names a place.
+//! No text makes reading or matching a pattern panic or hang, and every refusal names a place. A pattern that is
+//! written out again matches alike.
 
 use std::sync::LazyLock;
 
@@ -19,7 +20,12 @@ static PROGRAM: LazyLock<Pipeline> = LazyLock::new(|| {
 
 fn survives(source: &str) {
     match Pattern::parse(source) {
-        Ok(pattern) => assert!(!pattern.why_nowhere().is_empty()),
+        Ok(pattern) => {
+            assert!(!pattern.why_nowhere().is_empty());
+            let (assignments, root) = pattern.to_python(&str::to_string);
+            let written = format!("{}\n{root}", assignments.join("\n"));
+            assert_eq!(try_match(&written, PROGRAM.last()), try_match(source, PROGRAM.last()), "{written}");
+        }
         Err(cause) => return assert!(cause.message.starts_with("line "), "{cause}"),
     }
     if let Err(cause) = try_match(source, PROGRAM.last()) {

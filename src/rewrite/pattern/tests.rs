@@ -26,9 +26,14 @@ pub fn try_match(source: &str, Typed { arena, module, types }: Typed) -> Result<
     })
 }
 
+/// Also as it is written for TVM.
 #[track_caller]
 fn check(pattern: &str, body: &str, expected: &str) {
-    assert_eq!(try_match(pattern, program(body).last()).unwrap_or_else(|cause| cause.message), expected);
+    let pipeline = program(body);
+    assert_eq!(try_match(pattern, pipeline.last()).unwrap(), expected);
+    let (assignments, root) = Pattern::parse(pattern).unwrap().to_python(&str::to_string);
+    let written = format!("{}\n{root}", assignments.join("\n"));
+    assert_eq!(try_match(&written, pipeline.last()).unwrap(), expected, "{written}");
 }
 
 #[track_caller]

@@ -20,7 +20,8 @@ use crate::tensor::{DType, Tensor};
 const NAME: &str = "qnn.CanonicalizeOps";
 
 pub const PASS: PassDef = PassDef::new(NAME, run)
-    .summary("Lowers `qnn` operators to casts, sums, fixed-point multiplies and plain layers.");
+    .summary("Lowers `qnn` operators to casts, sums, fixed-point multiplies and plain layers.")
+    .python(|step| Ok(step.callee("relay.qnn.transform.CanonicalizeOps")));
 
 fn run(b: &mut Builder, module: &Module, _: &Settings) -> Result<Module> {
     let result = map_functions(b, module, &mut |b, function| {

@@ -1,10 +1,15 @@
 //! Builds the one call that stands for a group, and cuts its result apart again.
 
-use super::groups::Group;
 use crate::diagnostic::{Result, bail, ensure, error};
 use crate::ir::{Attrs, Dim, ExprId, OpCall, TensorType, attrs};
 use crate::ops::{Layout, normalize_axis};
 use crate::rewrite::{Builder, Mapping};
+
+/// A call of the operator to combine, its head, and then the elementwise calls that follow it in a line.
+pub type Branch = Vec<OpCall>;
+
+/// Branches whose heads can run as one, in the order of evaluation.
+pub type Group = Vec<Branch>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Style {

@@ -2,17 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::combine::Style;
+use super::combine::{Branch, Group, Style};
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{Expr, ExprId, IdMap, IdSet, OpCall, ScopeId, Scopes, let_bindings, post_order};
 use crate::ops::Fusion;
 use crate::rewrite::{Builder, Remark};
-
-/// A call of the operator to combine, its head, and then the elementwise calls that follow it in a line.
-pub type Branch = Vec<OpCall>;
-
-/// Branches whose heads can run as one, in the order of evaluation.
-pub type Group = Vec<Branch>;
 
 pub struct Graph {
     order: Vec<ExprId>,

@@ -3,8 +3,8 @@
 mod combine;
 mod groups;
 
-use combine::Style;
-use groups::{Graph, Group};
+use combine::{Group, Style};
+use groups::Graph;
 
 use crate::diagnostic::Result;
 use crate::ir::{ExprId, IdMap, Module};

@@ -7,6 +7,7 @@ mod library;
 mod parser;
 mod syntax;
 mod value;
+mod write;
 
 use super::part::Pattern;
 use crate::diagnostic::{Diagnostic, Result, ensure};

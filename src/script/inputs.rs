@@ -1,0 +1,70 @@
+//! The arguments of a run, as Python.
+
+use crate::ir::{Type, Typed};
+use crate::rewrite::python_string::quote;
+use crate::samples::{Data, Input, Inputs, Sample};
+use crate::tensor::{DType, Tensor};
+
+/// Gives the numbers of `Sample::tensor`.
+pub const SAMPLE: &str = r#"def sample(seed, low, high, shape, dtype):
+    """The playground's generator: SplitMix64, uniform from low to high."""
+    x = np.uint64(seed) + np.arange(1, int(np.prod(shape)) + 1, dtype="uint64") * np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    unit = (((x ^ (x >> np.uint64(31))) >> np.uint64(11)) / 2.0**53).reshape(shape)
+    if dtype.startswith("float"):
+        return np.asarray(low + (high - low) * unit).astype(dtype)
+    least, most = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    first, last = max(np.ceil(low), least), min(np.floor(high), most)
+    return np.asarray(np.minimum(first + np.floor((last - first + 1.0) * unit), last)).astype(dtype)"#;
+
+/// The items of a list with one value for each parameter. They go by position, since TVM reads some names
+/// differently. `None` if there is no entry function, or it takes something else than tensors and tuples.
+pub fn arguments(typed: Typed, inputs: &Inputs, longest: usize) -> Option<Vec<String>> {
+    let entry = typed.arena.as_function(typed.module.entry().ok()?)?;
+    let mut values = inputs.list.iter().map(|input| value(input, longest));
+    let argument = |&param| {
+        let code = assemble(typed.types.get(&param)?, &mut values)?;
+        Some(format!("    {code},  # {}", quote(&typed.arena.as_var(param)?.name)))
+    };
+    entry.params.iter().map(argument).collect()
+}
+
+fn assemble(ty: &Type, values: &mut dyn Iterator<Item = String>) -> Option<String> {
+    match ty {
+        Type::Tensor(_) => values.next(),
+        Type::Tuple(fields) => {
+            let fields: Option<Vec<_>> = fields.iter().map(|field| assemble(field, values)).collect();
+            Some(format!("[{}]", fields?.join(", ")))
+        }
+        _ => None,
+    }
+}
+
+fn value(Input { name, ty, data }: &Input, longest: usize) -> String {
+    match data {
+        &Data::Sample(Sample { seed, low, high, any_size }) => {
+            let shape: Vec<_> = ty.shape.iter().map(|dim| dim.known().unwrap_or(any_size.into())).collect();
+            format!("sample({seed}, {}, {}, {shape:?}, \"{}\")", float(low), float(high), ty.dtype)
+        }
+        Data::Given(tensor) => Some(tensor)
+            .filter(|tensor| tensor.len() <= longest)
+            .map(array)
+            .filter(|code| code.len() <= longest)
+            .unwrap_or_else(|| format!("np.load(\"inputs.npz\")[{}]", quote(name))),
+    }
+}
+
+fn array(tensor: &Tensor) -> String {
+    let element = |index| match tensor.dtype() {
+        DType::Float64 => float(tensor.float(index)),
+        dtype if dtype.is_float() => float(tensor.float(index) as f32),
+        _ => tensor.int(index).to_string(),
+    };
+    let elements: Vec<_> = (0..tensor.len()).map(element).collect();
+    format!("np.array([{}], \"{}\").reshape({:?})", elements.join(", "), tensor.dtype(), tensor.shape())
+}
+
+fn float(value: impl std::fmt::Debug) -> String {
+    format!("{value:?}").replace("inf", "np.inf").replace("NaN", "np.nan")
+}
