@@ -12,6 +12,7 @@ mod fixed_point;
 mod fuzz;
 mod gather;
 mod join;
+mod multibox;
 mod number;
 mod reduce;
 mod relation;
@@ -21,6 +22,7 @@ mod select;
 mod signal;
 mod slice;
 mod sort;
+mod suppress;
 #[cfg(test)]
 pub(super) mod tests;
 mod unary;
@@ -57,5 +59,7 @@ pub static FAMILIES: &[Family] = &[
     Family { title: "Contraction", ops: einsum::OPS },
     Family { title: "Fourier transforms", ops: signal::OPS },
     Family { title: "Object detection", ops: vision::OPS },
+    Family { title: "Anchor boxes", ops: multibox::OPS },
+    Family { title: "Suppressing boxes", ops: suppress::OPS },
     Family { title: "Dynamic forms", ops: dynamic::OPS },
 ];
