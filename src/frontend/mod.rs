@@ -3,6 +3,7 @@
 mod decompose;
 mod emit;
 mod first_stage;
+mod foreign;
 mod format;
 mod gaps;
 mod open_sizes;
@@ -10,6 +11,7 @@ mod outline;
 mod relay;
 mod setup;
 mod source;
+mod tflite;
 mod torch;
 
 pub use first_stage::{FirstStage, StandIn};
@@ -24,7 +26,7 @@ use crate::document::Document;
 use crate::ir::Arena;
 use crate::text;
 
-static MODEL_FORMATS: &[ModelFormat] = &[];
+static MODEL_FORMATS: &[ModelFormat] = &[tflite::FORMAT];
 
 /// A text that none of these recognises is Relay.
 static TEXT_FORMATS: &[TextFormat] = &[torch::FORMAT];
@@ -35,6 +37,9 @@ fn model_format(bytes: &[u8]) -> Option<&'static ModelFormat> {
 
 /// The contents of a file: a model, or text in any Unicode encoding.
 pub fn open(bytes: Vec<u8>) -> Result<Source> {
+    if let Some(named) = foreign::name_file(&bytes) {
+        return Err(named);
+    }
     match model_format(&bytes) {
         Some(format) => {
             let bytes = bytes.into();
@@ -53,6 +58,7 @@ pub fn import(arena: &mut Arena, source: &Source, setup: &Setup) -> Result<Impor
     }
     let format = TEXT_FORMATS.iter().find(|format| (format.recognises)(source.text()));
     format.map_or(relay::import as _, |format| format.import)(arena, source.document(), setup)
+        .map_err(|errors| foreign::name_text(source.text()).map_or(errors, Vec::from))
 }
 
 pub fn load(source: &Source, setup: &Setup) -> Result<FirstStage, Vec<Diagnostic>> {
