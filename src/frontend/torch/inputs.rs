@@ -76,6 +76,15 @@ impl<'g, 'a> Inputs<'g, 'a> {
         })
     }
 
+    /// With the name that the user chose for the input: `x` will do for `x.1`, unless another input shares it.
+    fn given_shape(&self, name: &str) -> Option<(&'g String, &'g Vec<i64>)> {
+        let is_alone =
+            || self.graph.inputs.iter().filter(|input| stem(input.name) == stem(name)).count() == 1;
+        self.shapes
+            .get_key_value(name)
+            .or_else(|| self.shapes.get_key_value(stem(name)).filter(|_| is_alone()))
+    }
+
     fn variable(&self, state: &mut State, name: &str, ty: Declared<'a>) -> Result<Input<'a>> {
         ensure!(
             !ty.is_quantized(),
@@ -86,8 +95,8 @@ impl<'g, 'a> Inputs<'g, 'a> {
             "the input %{name} is `{}`, but must be a tensor; use torch.jit.trace",
             ty.text
         );
-        let given = self.shapes.get(name).or_else(|| self.shapes.get(stem(name)));
-        let Some(shape) = given.or(ty.shape.as_ref()) else {
+        let given = self.given_shape(name);
+        let Some(shape) = given.map(|(_, shape)| shape).or(ty.shape.as_ref()) else {
             bail!(
                 "the input %{name} is `{}`, without sizes; give them, as in `--shape {name}=1,3,224,224`, or write them there, as in `Float(1, 3, 224, 224)`",
                 ty.text
@@ -114,6 +123,7 @@ impl<'g, 'a> Inputs<'g, 'a> {
             )));
             dtype
         });
+        let name = given.map_or(name, |(given, _)| given);
         Ok(Input::Tensor(state.b.var(name, Some(tensor_type(dtype, shape).into())), ty))
     }
 
@@ -126,8 +136,8 @@ impl<'g, 'a> Inputs<'g, 'a> {
             .flat_map(|position| self.tensors_of(position).unwrap_or_default())
             .map(|(name, _)| name)
             .collect();
-        match self.shapes.keys().find(|&given| names.iter().all(|name| name != given && stem(name) != given))
-        {
+        let taken: BTreeSet<_> = names.iter().filter_map(|name| Some(self.given_shape(name)?.0)).collect();
+        match self.shapes.keys().find(|given| !taken.contains(given)) {
             Some(given) if names.is_empty() => {
                 bail!("a shape was given for `{given}`, but the graph has no inputs")
             }

@@ -162,5 +162,5 @@ fn apply(c: &mut Call, x: ExprId, weight: ExprId, shape: &[i64], geometry: &Geom
         }
         None => ("", attrs.with("channels", shape[0])),
     };
-    c.call(&format!("nn.conv{}d{op}", kernel.len()), &[x, weight], attrs)
+    c.call(format!("nn.conv{}d{op}", kernel.len()), &[x, weight], attrs)
 }

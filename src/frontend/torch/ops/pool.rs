@@ -57,7 +57,7 @@ fn pool(c: &mut Call, x: ExprId, kind: &str, windows: Windows) -> Result<ExprId>
 
 fn adaptive(c: &mut Call, x: ExprId, kind: &str, rank: usize) -> Result<ExprId> {
     let size = c.per_axis(1, rank, &[])?;
-    c.call(&format!("nn.adaptive_{kind}_pool{rank}d"), &[x], attrs![output_size = size])
+    c.call(format!("nn.adaptive_{kind}_pool{rank}d"), &[x], attrs![output_size = size])
 }
 
 fn sliding(c: &mut Call, x: ExprId, kind: &str, rank: usize) -> Result<ExprId> {
@@ -75,7 +75,7 @@ fn sliding(c: &mut Call, x: ExprId, kind: &str, rank: usize) -> Result<ExprId> {
         !(has_divisor && attrs.flag("ceil_mode")),
         "`divisor_override` together with `ceil_mode` is not supported"
     );
-    let mut pooled = c.call(&format!("nn.{kind}_pool{rank}d"), &[x], attrs)?;
+    let mut pooled = c.call(format!("nn.{kind}_pool{rank}d"), &[x], attrs)?;
     if has_divisor {
         let divisor = c.float(6)?;
         pooled = c.with("multiply", pooled, window.iter().map(|&size| size as f64).product())?;

@@ -138,7 +138,7 @@ fn resize(c: &mut Call, x: ExprId, method: Method) -> Result<ExprId> {
         Method::Cubic => attrs.with("method", "cubic").with("cubic_alpha", CUBIC_ALPHA),
         _ => attrs.with("method", "nearest_neighbor").with("rounding_method", "floor"),
     };
-    c.call(&format!("image.resize{}d", axes.len()), &[x], attrs)
+    c.call(format!("image.resize{}d", axes.len()), &[x], attrs)
 }
 
 /// Along the axis at `index`, the weighted sum of the neighbours of each sample.

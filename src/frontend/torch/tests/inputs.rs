@@ -12,8 +12,10 @@ const RELOADED: &str = r#"graph(%self : __torch__.Net, %ids.1 : Tensor, %table :
   %rows : Tensor = aten::embedding(%table, %column)
   return (%rows, %state)"#;
 
+type Shapes<'s> = &'s [(&'s str, &'s [i64])];
+
 /// The inputs, or the error. The model has a buffer `mask`.
-fn inputs(graph: &str, shapes: &[(&str, &[i64])]) -> String {
+fn inputs(graph: &str, shapes: Shapes) -> String {
     let weights = [("mask".into(), Data::Given(wave(&[2], 0)))].into();
     let shapes = shapes.iter().map(|&(name, shape)| (name.into(), shape.into())).collect();
     let (mut arena, setup) = (Arena::default(), Setup { shapes, weights, ..Setup::default() });
@@ -32,13 +34,13 @@ fn inputs(graph: &str, shapes: &[(&str, &[i64])]) -> String {
 fn shapes_fill_what_the_graph_lacks() {
     assert_eq!(
         inputs(RELOADED, &[("ids", &[3]), ("table", &[5, 2]), ("state_0", &[4])]),
-        "ids.1: Tensor[(3), int64]; table: Tensor[(5, 2), float32]; state_0: Tensor[(4), float32]; state_1: Tensor[(1), float16]"
+        "ids: Tensor[(3), int64]; table: Tensor[(5, 2), float32]; state_0: Tensor[(4), float32]; state_1: Tensor[(1), float16]"
     );
 }
 
 #[test]
 fn a_shape_that_is_missing_or_wrong_is_an_error() {
-    let cases: [(&[(&str, &[i64])], _); 5] = [
+    let cases: [(Shapes, _); 5] = [
         (&[], "`--shape ids.1=1,3,224,224`"),
         (&[("id", &[3])], "`id`, which is no input; the graph has ids.1, table, state_0 and state_1"),
         (&[("ids.1", &[-3])], "no negative one"),
@@ -52,6 +54,12 @@ fn a_shape_that_is_missing_or_wrong_is_an_error() {
         let found = inputs(RELOADED, shapes);
         assert!(found.contains(wanted), "{found}");
     }
+}
+
+#[test]
+fn a_name_without_its_number_must_fit_one_input() {
+    let graph = "graph(%x.1 : Tensor, %x.2 : Tensor): return (%x.1)";
+    assert!(inputs(graph, &[("x", &[1])]).contains("`x`, which is no input"));
 }
 
 #[test]

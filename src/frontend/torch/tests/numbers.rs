@@ -6,7 +6,8 @@ use crate::tensor::{DType, Tensor};
 #[test]
 fn results_near_zero_keep_their_precision() {
     let values = [-80.0, -20.0, -0.75, -3e-9, 0.0, 1e-20, 0.25, 3.0, 9.0];
-    let formulas: [(_, fn(f64) -> f64); 6] = [
+    type Formula = fn(f64) -> f64;
+    let formulas: [(_, Formula); 6] = [
         ("expm1", f64::exp_m1),
         ("erfc", libm::erfc),
         ("elu", |x| if x > 0.0 { x } else { x.exp_m1() }),
@@ -102,7 +103,7 @@ fn upsampling_ignores_its_factor_where_pytorch_does() {
 #[test]
 fn halves_are_quantized_to_even() {
     let x = floats(&[1, 4], &[0.25, 0.75, -0.25, 9.0]);
-    let fake = call("aten::fake_quantize_per_tensor_affine(%0, 0.5, 1, 0, 7)", &[x.clone()]);
+    let fake = call("aten::fake_quantize_per_tensor_affine(%0, 0.5, 1, 0, 7)", std::slice::from_ref(&x));
     assert_close(&fake[0], &[0.0, 1.0, 0.0, 3.0]);
     let operands = [x, floats(&[1], &[0.5]), Tensor::from_ints(DType::Int64, &[1], &[1]).unwrap()];
     let fake = call("aten::fake_quantize_per_channel_affine(%0, %1, %2, 0, -128, 127)", &operands);
