@@ -63,7 +63,7 @@ async function readTensorFiles(wasm, args = []) {
 }
 
 /** Reads `NAME=1,3,224,224`. @param {string} arg */
-function parseShape(arg) {
+export function parseShape(arg) {
   const [, name, sizes] = arg.match(/^%?(.+)=[([]?([\d\s,x]*)[)\]]?$/s) ?? [];
   const shape = sizes?.match(/\d+/g)?.map(Number) ?? [];
   if (name === undefined || !shape.every(Number.isSafeInteger))
