@@ -228,12 +228,10 @@ fn a_pass_that_promises_exact_results_may_not_round() {
 }
 
 #[test]
-fn folding_a_divisor_may_move_the_last_bit() {
-    let source = "def @main(%x: Tensor[(64), float32]) { divide(%x, add(1f, 2f)) }";
-    assert_eq!(
-        verdicts(&verified(source, &["FoldConstant"], &Setup::default()).1),
-        [Verdict::WithinRounding]
-    );
+fn hiding_a_divisor_may_move_the_last_bit() {
+    let source = "def @main(%x: Tensor[(64), float32]) { divide(%x, 3f) }";
+    let pass = r#"MergeComposite(patterns=[("acme.divide", "is_op('divide')(wildcard(), wildcard())")])"#;
+    assert_eq!(verdicts(&verified(source, &[pass], &Setup::default()).1), [Verdict::WithinRounding]);
 }
 
 #[test]

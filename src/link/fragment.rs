@@ -33,8 +33,8 @@ fn split_version(link: &str) -> Option<(u64, &str)> {
 
 /// The text from a link's `#` on, damaged or not. A link that stands beside a program is only a mention.
 pub(super) fn find(text: &str) -> Option<&str> {
-    // Every zlib stream that we write starts so.
-    const DATA: &str = "eN";
+    // A zlib stream starts with the byte 0x78.
+    const DATA: &str = "e";
     let first_word = text.split_whitespace().next().unwrap_or_default();
     if ["#", "http://", "https://"].iter().any(|start| first_word.starts_with(start))
         && split_version(first_word).is_some()
