@@ -3,6 +3,9 @@
 //! `flatten` inlines functions and folds constants. `lower` turns the operators into a small `graph` of layers
 //! and arithmetic, with channels last. `fuse` groups the arithmetic behind the layers, `program` compiles each
 //! group, `plan` packs weights and shares out memory, and `engine` runs the plan on the `kernels`.
+//!
+//! `graph`, `layers`, `program` and `fuse` import each other in a circle: a node holds its layer, and a layer hands
+//! its pixels straight to the program that was compiled from the nodes after it.
 
 mod choice;
 mod engine;

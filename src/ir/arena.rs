@@ -3,20 +3,10 @@
 use std::ops::Index;
 use std::sync::Arc;
 
-use super::{Call, Callee, Expr, Function, OpCall, Type, Var};
+use super::{Call, Callee, Expr, ExprId, Function, OpCall, Type, Var};
 use crate::diagnostic::{Result, Span, ensure};
 use crate::limits::NODES;
 use crate::tensor::Tensor;
-
-/// A child's id is always less than its parent's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ExprId(pub u32);
-
-impl ExprId {
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
 
 /// Where a node came from.
 #[derive(Clone, Debug, Default)]

@@ -1,9 +1,17 @@
-//! Side tables, keyed by node.
+//! The id of a node, and side tables keyed by it.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasherDefault, Hasher};
 
-use super::ExprId;
+/// A child's id is always less than its parent's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ExprId(pub u32);
+
+impl ExprId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 pub type IdMap<T> = HashMap<ExprId, T, BuildHasherDefault<IdHasher>>;
 pub type IdSet = HashSet<ExprId, BuildHasherDefault<IdHasher>>;

@@ -11,17 +11,14 @@ mod scopes;
 mod types;
 mod walk;
 
-pub use arena::{Arena, ExprId, Origin, Step};
+pub use arena::{Arena, Origin, Step};
 pub(crate) use attrs::attrs;
 pub use attrs::{AttrValue, Attrs};
 pub use expr::{Call, Callee, Clause, Constant, Expr, Function, OpCall, Pattern, Var};
 pub use forest::{DisjointSets, PostDominators};
-pub use id_map::{IdMap, IdSet};
+pub use id_map::{ExprId, IdMap, IdSet};
 pub use module::{Constructor, Module, TypeDef, Typed, Types};
 pub use operator::Op;
 pub use scopes::{ScopeId, Scopes};
-pub use types::{Dim, FuncType, TensorType, Type};
+pub use types::{Dim, FuncType, Name, TensorType, Type};
 pub use walk::{free_vars, let_bindings, post_order, post_order_where, use_counts};
-
-/// A name without its `%` or `@`.
-pub type Name = std::sync::Arc<str>;

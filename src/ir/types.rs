@@ -4,9 +4,11 @@ use std::fmt;
 use std::ops::{Add, Div, Mul, Sub};
 use std::sync::Arc;
 
-use super::Name;
 use crate::diagnostic::{Result, error};
 use crate::tensor::{DType, Tensor, Value, shape_text};
+
+/// A name without its `%` or `@`.
+pub type Name = Arc<str>;
 
 /// The size of an axis. Arithmetic saturates, and gives `Any` if either side is `Any`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -121,7 +123,8 @@ pub struct FuncType {
     pub result: Type,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Eq, Hash)]
+#[expect(clippy::derived_hash_with_manual_eq, reason = "equality only takes a short cut")]
 pub enum Type {
     Tensor(TensorType),
     Tuple(Arc<[Type]>),
@@ -133,6 +136,22 @@ pub enum Type {
     Param(Name),
     /// Not inferred yet. In an annotation it is a hole, and its number means nothing.
     Unknown(u32),
+}
+
+/// A pass compares a tuple's type at each use of a field, so a shared one must not be compared field by field.
+impl PartialEq for Type {
+    fn eq(&self, other: &Type) -> bool {
+        match (self, other) {
+            (Type::Tensor(a), Type::Tensor(b)) => a == b,
+            (Type::Tuple(a), Type::Tuple(b)) => Arc::ptr_eq(a, b) || a == b,
+            (Type::Func(a), Type::Func(b)) => a == b,
+            (Type::Ref(a), Type::Ref(b)) => a == b,
+            (Type::Data(a, a_args), Type::Data(b, b_args)) => a == b && a_args == b_args,
+            (Type::Param(a), Type::Param(b)) => a == b,
+            (Type::Unknown(a), Type::Unknown(b)) => a == b,
+            _ => false,
+        }
+    }
 }
 
 impl Type {

@@ -54,8 +54,11 @@ use simd::*;
 /// Elementwise kernels take this many elements at a time.
 pub const BLOCK: usize = 16;
 
+/// Lanes that `requantize` takes at a time. It looks for doubt once in each.
+pub const DOUBLE_BLOCK: usize = 2 * BLOCK;
+
 /// The most bytes that a kernel touches past its last element.
-pub const SLACK: usize = 4 * requantize::DOUBLE_BLOCK;
+pub const SLACK: usize = 4 * DOUBLE_BLOCK;
 
 /// Byte offsets, with their maximum at hand so that a kernel can check them all at once.
 #[derive(Default)]

@@ -2,7 +2,7 @@
 
 use super::lanes::{float_max, float_min, round};
 use super::simd::*;
-use super::{BLOCK, check_blocks, load, store};
+use super::{BLOCK, DOUBLE_BLOCK, check_blocks, load, store};
 
 /// The last steps of a quantized result: `(x + zero).clamp(least, greatest)`.
 ///
@@ -87,9 +87,6 @@ pub const ESTIMATED_RANGE: i32 = 256;
 const ANCHOR: u32 = 1 << 31 | EXPONENT << 23 | 1 << 22;
 const EXPONENT: u32 = 225;
 const FRACTION_BITS: u32 = 13;
-
-/// Lanes that `requantize` takes at a time. It looks for doubt once in each.
-pub const DOUBLE_BLOCK: usize = 2 * BLOCK;
 
 /// `limits` of `factors` times `i32`, exactly. `estimates` has `Factor::estimate` of each factor, repeated until
 /// they fill whole double blocks, at one of which the run must start.

@@ -1,11 +1,19 @@
-//! A convolution, and the choice of an algorithm for it.
+//! A convolution, whichever algorithm computes it.
 
-use super::filters::{Filters, Packer};
-use super::{Layer, Sliding, direct, winograd};
+use std::rc::Rc;
+
+use super::Sliding;
 use crate::backend::graph::Range;
-use crate::backend::memory::{Border, Grid};
-use crate::diagnostic::Result;
-use crate::tensor::{DType, Tensor};
+use crate::backend::memory::Grid;
+use crate::ops::nn::ConvGeometry;
+use crate::tensor::DType;
+
+/// How to bring the weights into the order (set, output channel, input channel, taps).
+pub enum Filters {
+    Permuted(Rc<[usize]>),
+    /// In a blocked layout, or of a transposed convolution.
+    Other(Box<ConvGeometry>),
+}
 
 /// The sum of `(data - data_zero) * (weight - weight zero)` over each window. For floats, the zeros are 0.
 pub struct Conv {
@@ -34,22 +42,5 @@ impl Conv {
     /// Whether integer weights fit in `i8` once their zeros are taken off.
     pub fn has_narrow_weights(&self) -> bool {
         self.weight_range.is_within(Range::of(DType::Int8))
-    }
-
-    /// Enough for whichever algorithm the weights turn out to allow.
-    pub fn border(&self, input: &Grid) -> Border {
-        let mut sliding = self.sliding;
-        let largest = winograd::schemes(self, input).first().map_or(1, |scheme| scheme.facts().results);
-        sliding.slides.iter_mut().for_each(|slide| slide.count = slide.count.next_multiple_of(largest));
-        sliding.border(input)
-    }
-
-    /// Packs the weights. The sums start from `bias`, which has one lane or one for each channel.
-    pub fn prepare(&self, input: &Grid, weights: &Tensor, bias: &[i32]) -> Result<Box<dyn Layer>> {
-        let mut packer = Packer::new(self, input, weights, bias)?;
-        match winograd::choose(self, input, &mut packer) {
-            Some(schemes) => winograd::prepare(self, input, schemes, &packer),
-            None => direct::prepare(self, input, &mut packer),
-        }
     }
 }

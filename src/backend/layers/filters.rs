@@ -1,8 +1,6 @@
 //! From a weight tensor to the panels that the kernels multiply by.
 
-use std::rc::Rc;
-
-use super::Conv;
+use super::conv::{Conv, Filters};
 use super::sliding::list_for;
 use crate::backend::graph::Range;
 use crate::backend::kernels::Offsets;
@@ -12,15 +10,7 @@ use crate::backend::kernels::pack::{
 };
 use crate::backend::memory::{Buffer, Grid, Transfer, strides};
 use crate::diagnostic::Result;
-use crate::ops::nn::ConvGeometry;
 use crate::tensor::{DType, Tensor};
-
-/// How to bring the weights into the order (set, output channel, input channel, taps).
-pub enum Filters {
-    Permuted(Rc<[usize]>),
-    /// In a blocked layout, or of a transposed convolution.
-    Other(Box<ConvGeometry>),
-}
 
 impl Filters {
     fn arrange(&self, weights: &Tensor) -> Result<Tensor> {

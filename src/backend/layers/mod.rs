@@ -1,6 +1,7 @@
 //! Convolutions and pools. A layer makes a few pixels at a time in scratch memory, and hands them to the
 //! arithmetic that follows it while they are still in the cache.
 
+mod choice;
 mod conv;
 mod direct;
 mod filters;
@@ -10,8 +11,7 @@ mod pool;
 mod sliding;
 mod winograd;
 
-pub use conv::Conv;
-pub use filters::Filters;
+pub use conv::{Conv, Filters};
 pub use pool::Pool;
 pub use sliding::{Slide, Sliding};
 

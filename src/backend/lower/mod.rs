@@ -14,6 +14,7 @@ mod quantized;
 use std::rc::Rc;
 
 use builder::Builder;
+use rustc_hash::FxHashMap;
 
 use super::flatten::{Flat, Form};
 use super::graph::{Graph, Kind, NodeId, Range};
@@ -61,11 +62,13 @@ struct Lowering<'a> {
     flat: &'a Flat,
     forms: Vec<Forms>,
     build: Builder,
+    /// For each call of `split`, where its parts start and the last one ends.
+    split_bounds: FxHashMap<usize, Rc<[usize]>>,
 }
 
 pub fn lower(flat: &Flat) -> Graph {
     let build = Builder::new(flat.entries[flat.result].source);
-    let mut lowering = Lowering { flat, forms: Vec::new(), build };
+    let mut lowering = Lowering { flat, forms: Vec::new(), build, split_bounds: FxHashMap::default() };
     for (index, entry) in flat.entries.iter().enumerate() {
         lowering.build.source = entry.source;
         let forms = match lowering.on_kernels(index) {
@@ -97,7 +100,7 @@ impl<'a> Lowering<'a> {
         match (call.op.name, field) {
             ("nn.batch_norm", Some(0)) => self.batch_norm(&call),
             ("nn.dropout", Some(0)) => self.view(call.args[0]),
-            ("split", Some(field)) => self.split(&call, &entry.ty, field),
+            ("split", Some(field)) => self.split(&call, self.flat.entries[index].args[0], field),
             (_, Some(_)) => None,
             _ => [
                 Self::product,
@@ -119,7 +122,7 @@ impl<'a> Lowering<'a> {
         let kind = match &entry.form {
             Form::Input(index) => Kind::Input(*index),
             Form::Constant(value) => Kind::Constant(value.clone()),
-            Form::Call(op, _) if movement::is_reshape(op.name) && shape.is_some() => Kind::Reshape,
+            Form::Call(op, _) if is_reshape(op) && shape.is_some() => Kind::Reshape,
             Form::Call(op, attrs) => Kind::Reference(op, attrs.clone()),
             Form::Tuple => Kind::Tuple,
             Form::Field(index) => Kind::Field(*index),
@@ -226,4 +229,8 @@ fn inverse(order: &[usize]) -> Vec<usize> {
 /// Where each of the axes `names` is in `layout`, which must have no others.
 fn order_in(layout: &Layout, names: &str) -> Option<Rc<[usize]>> {
     names.chars().map(|name| layout.index_of(name).filter(|_| layout.rank() == names.len())).collect()
+}
+
+fn is_reshape(op: Op) -> bool {
+    op.is_any(&["reshape", "contrib_reverse_reshape", "expand_dims", "squeeze", "nn.batch_flatten"])
 }

@@ -1,17 +1,15 @@
 //! Operators that only move elements. A transposition costs nothing until someone needs the other order.
 
-use super::{Call, Lowering, View, inverse, lane, order_in, permuted, plain_order};
+use std::rc::Rc;
+
+use super::{Call, Lowering, View, inverse, is_reshape, lane, order_in, permuted, plain_order};
 use crate::backend::flatten::Form;
 use crate::backend::memory::strides;
-use crate::ir::{Attrs, Type};
+use crate::ir::Attrs;
 use crate::ops::nn::pairs;
 use crate::ops::tensor::{permutation, slices};
 use crate::ops::{Layout, normalize_axis};
 use crate::tensor::DType;
-
-pub(super) fn is_reshape(op: &str) -> bool {
-    matches!(op, "reshape" | "contrib_reverse_reshape" | "expand_dims" | "squeeze" | "nn.batch_flatten")
-}
 
 /// Constant padding, by a pair of widths for each axis.
 pub(super) struct Padding {
@@ -25,7 +23,7 @@ impl Lowering<'_> {
         let rank = call.shape.len();
         match call.op.name {
             // A value is reshaped for free.
-            op if is_reshape(op) && !self.forms[call.args[0]].views.is_empty() => {
+            _ if is_reshape(call.op) && !self.forms[call.args[0]].views.is_empty() => {
                 let view = self.view(call.args[0])?;
                 let node = self.build.gather(
                     view.node,
@@ -95,16 +93,26 @@ impl Lowering<'_> {
         Some(view.with(self.build.gather(view.node, &shape, &steps, start, &shape)))
     }
 
-    pub(super) fn split(&mut self, call: &Call, parts: &Type, field: usize) -> Option<View> {
+    pub(super) fn split(&mut self, call: &Call, split: usize, field: usize) -> Option<View> {
         let axis = normalize_axis(call.attrs.int("axis"), call.shape.len()).ok()?;
-        let size = |part: &Type| usize::try_from(part.as_tensor()?.shape.get(axis)?.known()?).ok();
-        let sizes: Vec<_> = parts.parts().map(size).collect::<Option<_>>()?;
-        let total = sizes.iter().try_fold(0usize, |total, &size| total.checked_add(size))?;
-        (total == self.shape(call.args[0])?[axis]).then_some(())?;
+        let bounds = self.bounds_of_split(split, axis)?;
+        (bounds.last() == Some(&self.shape(call.args[0])?[axis])).then_some(())?;
         let view = self.view(call.args[0])?;
-        let (shape, start) = (permuted(&call.shape, &view.order), sizes[..field].iter().sum::<usize>());
+        let (shape, start) = (permuted(&call.shape, &view.order), bounds[field]);
         let steps = strides(&self.build.shape(view.node));
         Some(view.with(self.build.gather(view.node, &shape, &steps, start * self.steps(&view)[axis], &shape)))
+    }
+
+    fn bounds_of_split(&mut self, split: usize, axis: usize) -> Option<Rc<[usize]>> {
+        if !self.split_bounds.contains_key(&split) {
+            let mut bounds = vec![0usize];
+            for part in self.flat.entries[split].ty.parts() {
+                let size = usize::try_from(part.as_tensor()?.shape.get(axis)?.known()?).ok()?;
+                bounds.push(bounds.last()?.checked_add(size)?);
+            }
+            self.split_bounds.insert(split, bounds.into());
+        }
+        self.split_bounds.get(&split).cloned()
     }
 
     /// All entries as lanes, in the order that most of the work so far has.

@@ -1,7 +1,7 @@
 //! Chains of scaling and shifting on 8-bit values. With so few inputs, a multiplication in 32 bits that gives
 //! the same result for each of them can simply be searched for.
 
-use super::compile::Compiler;
+use super::compiler::Compiler;
 use crate::backend::graph::{Arithmetic, Node, NodeId, Range};
 use crate::backend::kernels::lanes::{Binary, Unary};
 use crate::backend::kernels::requantize::{Factor, Line};

@@ -1,12 +1,12 @@
 //! The arithmetic of a group, as a list of kernels that each pass over one chunk of lanes in the cache.
 
-mod compile;
+mod compiler;
 mod line;
 mod narrowing;
 
 use std::rc::Rc;
 
-pub use compile::compile;
+pub use compiler::compile;
 
 use super::graph::NodeId;
 use super::kernels::BLOCK;

@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
-use super::compile::Compiler;
+use super::compiler::Compiler;
 use super::{Op, Place};
 use crate::backend::graph::{Arithmetic, Node, NodeId, Range};
+use crate::backend::kernels::DOUBLE_BLOCK;
 use crate::backend::kernels::lanes::{Binary, Unary};
-use crate::backend::kernels::requantize::{DOUBLE_BLOCK, ESTIMATED_RANGE, Factor, Limits};
+use crate::backend::kernels::requantize::{ESTIMATED_RANGE, Factor, Limits};
 use crate::backend::memory::Storage;
 use crate::diagnostic::Result;
 

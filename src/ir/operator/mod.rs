@@ -1,7 +1,7 @@
 //! What an operator is. The table of all operators is `ops`.
 //!
-//! `def` and the two kinds of call refer to each other: a definition holds functions that take a call, and a call
-//! names its operator.
+//! `def` and the two kinds of call import each other in a circle: a definition holds functions that take a call,
+//! and a call names its operator.
 
 mod attr;
 mod def;

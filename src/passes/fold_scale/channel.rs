@@ -7,6 +7,13 @@ use crate::rewrite::vectors::{along_axis, before_reshaping};
 use crate::rewrite::{Builder, Remark};
 use crate::tensor::DType;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Directions {
+    Backward,
+    Forward,
+    Both,
+}
+
 /// A way from a node to a layer's weights, for a scale along `axes`.
 #[derive(Clone)]
 pub struct Route {

@@ -1,8 +1,7 @@
 //! Says why each scale that is left was not folded.
 
-use super::Directions;
 use super::backward::Offers;
-use super::channel::Obstacle;
+use super::channel::{Directions, Obstacle};
 use super::forward::Demands;
 use crate::ir::{Dim, Expr, ExprId, IdSet, OpCall, post_order};
 use crate::rewrite::vectors::before_reshaping;

@@ -7,18 +7,13 @@ mod channel;
 mod explain;
 mod forward;
 
+use channel::Directions;
+
 use crate::diagnostic::Result;
 use crate::ir::{ExprId, IdSet, Module, post_order};
 use crate::passes::fold_constant::fold_constants_quietly;
 use crate::passes::{Numerics, PassDef};
 use crate::rewrite::{Builder, map_functions};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Directions {
-    Backward,
-    Forward,
-    Both,
-}
 
 pub const BOTH: PassDef = PassDef::new("FoldScaleAxis", |b, module, _| fold_scale_axis(b, module))
 .summary("Folds per-channel scales into the weights before them, then into those after them, then folds constants.")

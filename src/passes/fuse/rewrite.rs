@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::graph::{Graph, is_sealed};
 use super::groups::Groups;
 use crate::diagnostic::Result;
-use crate::ir::{Expr, ExprId, Function, IdMap, attrs};
+use crate::ir::{Expr, ExprId, Function, IdMap, Op, attrs};
 use crate::passes::tuple_types::TupleTypes;
 use crate::rewrite::{Builder, Mapping, Remark, list_in_words};
 
@@ -26,7 +26,7 @@ struct Draft {
     params: Vec<ExprId>,
     args: Vec<ExprId>,
     param_of: IdMap<ExprId>,
-    ops: Vec<&'static str>,
+    ops: Vec<Op>,
 }
 
 pub fn outline_groups(b: &mut Builder, graph: &Graph, groups: &Groups, link_params: bool) -> Result<ExprId> {
@@ -47,7 +47,7 @@ pub fn outline_groups(b: &mut Builder, graph: &Graph, groups: &Groups, link_para
             mapping.get(barrier.args[0])
         } else if is_outlined {
             let draft = drafts.entry(group).or_default();
-            draft.ops.extend(call.map(|call| call.op.name));
+            draft.ops.extend(call.map(|call| call.op));
             let mut params = IdMap::default();
             for operand in b[old].children().into_iter().filter(|&operand| !in_group(operand)) {
                 let arg = mapping.get(operand);
@@ -87,7 +87,7 @@ impl Draft {
 
     fn finish(self, b: &mut Builder, old: ExprId, body: ExprId) -> Result<ExprId> {
         let mut attrs = attrs![Primitive = i64::from(!self.ops.is_empty())];
-        let only_reshapes = !self.ops.is_empty() && self.ops.iter().all(|op| RESHAPES.contains(op));
+        let only_reshapes = !self.ops.is_empty() && self.ops.iter().all(|op| op.is_any(RESHAPES));
         if only_reshapes && self.params.iter().all(|&param| b.tensor_type(param).is_ok()) {
             attrs = attrs.with("relay.reshape_only", 1);
         }

@@ -1,6 +1,6 @@
 //! Layouts of operators that broadcast: the operand of lower rank follows the other.
 
-use super::follow::{Change, Placement};
+use super::change::{Change, Placement};
 use crate::ir::{OpCall, TensorType};
 use crate::ops::{Layout, LayoutAxis};
 

@@ -31,7 +31,11 @@ const CONVERTIBLE: &[(&str, DefaultKernels)] = &[
 ];
 
 fn default_kernels(op: &str) -> Option<DefaultKernels> {
-    CONVERTIBLE.iter().find(|(name, _)| *name == op).map(|&(_, kernels)| kernels)
+    CONVERTIBLE
+        .iter()
+        .inspect(|(name, _)| ops::check_spelling(name))
+        .find(|(name, _)| *name == op)
+        .map(|&(_, kernels)| kernels)
 }
 
 struct Entry {

@@ -1,6 +1,7 @@
 //! ConvertLayout: gives chosen operators another layout, and lets it flow on through those that can follow.
 
 mod broadcast;
+mod change;
 mod desired;
 mod follow;
 mod slicing;
@@ -10,7 +11,6 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use self::desired::Desired;
-use self::follow::{Change, Placement, behaviour_of};
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{Dim, Expr, ExprId, Module, OpCall, TensorType, Type, attrs};
 use crate::ops::{Layout, Op};
@@ -19,6 +19,8 @@ use crate::passes::spell_out::canonicalize_ops;
 use crate::passes::{Numerics, OptionDef, OptionKind, PassDef, Settings};
 use crate::rewrite::vectors::before_reshaping;
 use crate::rewrite::{Builder, Carried, Flow, Forward, Remark, map_functions, rewrite_forward};
+use change::{Change, Placement};
+use follow::behaviour_of;
 
 pub const PASS: PassDef = PassDef::new("ConvertLayout", run)
     .summary("Moves chosen operators to other layouts, with as few `layout_transform`s as the rest allow.")

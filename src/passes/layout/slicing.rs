@@ -1,6 +1,6 @@
 //! Layouts of operators that cut, join or pad, whose attributes count elements along axes.
 
-use super::follow::{Change, Placement};
+use super::change::{Change, Placement};
 use crate::ir::AttrValue;
 use crate::ops::{Layout, LayoutAxis};
 

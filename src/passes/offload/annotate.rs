@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::composite::{called_composite, describe_call, target_of};
+use super::names::{called_composite, describe_call, target_of};
 use super::options::{self, Target};
 use super::refusals;
 use super::regions::{HOST, Mark, mark, mark_at};

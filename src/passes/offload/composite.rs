@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::matches::{self, Group, NearMiss};
+use super::names::{called_composite, target_of};
 use super::options::{self, NamedPattern};
 use crate::diagnostic::Result;
 use crate::ir::{Arena, Call, Callee, Expr, ExprId, Function, IdMap, Module, attrs};
@@ -122,21 +123,6 @@ fn spelling(arena: &Arena, id: ExprId) -> String {
         Expr::Match { .. } => "Match_".into(),
         _ => String::new(),
     }
-}
-
-/// The name of the composite that `id` calls.
-pub fn called_composite(arena: &Arena, id: ExprId) -> Option<&str> {
-    arena.as_function(arena.callee(id)?)?.attrs.get("Composite").as_str()
-}
-
-/// Like `Arena::describe`, but a call of a composite goes by the composite's name, as an operator's does.
-pub fn describe_call(arena: &Arena, id: ExprId) -> String {
-    called_composite(arena, id).map_or_else(|| arena.describe(id), String::from)
-}
-
-/// The target that a composite is meant for: `dnnl` for `dnnl.conv_relu`.
-pub fn target_of(composite: &str) -> Option<&str> {
-    composite.split_once('.').map(|(target, _)| target)
 }
 
 pub fn inline_composites(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Module> {

@@ -1,6 +1,6 @@
 //! Finds the matches of one pattern that can become functions, from the result backwards as TVM does.
 
-use super::composite::describe_call;
+use super::names::describe_call;
 use super::options::NamedPattern;
 use super::refusals;
 use crate::diagnostic::Result;

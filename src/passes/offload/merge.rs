@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::composite::describe_call;
+use super::names::describe_call;
 use super::regions::{HOST, Mark, Regions, mark_at};
 use crate::diagnostic::Result;
 use crate::ir::{Arena, DisjointSets, Expr, ExprId, IdSet, Module};

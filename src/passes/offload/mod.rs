@@ -4,6 +4,7 @@ mod annotate;
 mod composite;
 mod matches;
 mod merge;
+mod names;
 mod options;
 mod partition;
 mod presets;

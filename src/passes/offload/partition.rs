@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::composite::describe_call;
 use super::merge::would_merge;
+use super::names::describe_call;
 use super::regions::{HOST, Mark, Regions, mark, mark_at};
 use super::repair::{Cut, is_well_scoped, mark_again};
 use crate::diagnostic::{Result, error};

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Kind, SIMULATED_QUANTIZE};
+use super::simulated::{Kind, SIMULATED_QUANTIZE};
 use crate::diagnostic::Result;
-use crate::ir::{ExprId, Function, Module, OpCall, Type, attrs, free_vars, post_order};
+use crate::ir::{ExprId, Function, Module, Op, OpCall, Type, attrs, free_vars, post_order};
 use crate::passes::Settings;
 use crate::passes::operator_names::warn_of_unknown;
 use crate::rewrite::{
@@ -46,8 +46,8 @@ enum Class {
     Last,
 }
 
-fn class_of(op: &str) -> Option<Class> {
-    Some(match op {
+fn class_of(op: Op) -> Option<Class> {
+    Some(match op.name {
         "nn.conv1d" | "nn.conv2d" | "nn.dense" => Class::Layer,
         "nn.batch_matmul" => Class::BatchMatmul,
         "multiply" => Class::Multiply,
@@ -128,7 +128,7 @@ impl Forward for Annotate<'_> {
         call: &OpCall,
         args: &[Rc<Flow<Quantized>>],
     ) -> Result<Carried<Quantized>> {
-        let class = class_of(call.op.name);
+        let class = class_of(call.op);
         let args = match (class, args.first().and_then(|arg| arg.fields())) {
             (Some(Class::Concatenate), Some(fields)) => fields,
             _ => args,

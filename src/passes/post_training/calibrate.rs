@@ -1,6 +1,7 @@
 //! QuantizeCalibrate: chooses the scale and bounds that QuantizeAnnotate left as parameters.
 
-use super::{Kind, SIMULATED_QUANTIZE, options, threshold};
+use super::simulated::{Kind, SIMULATED_QUANTIZE};
+use super::{options, threshold};
 use crate::diagnostic::Result;
 use crate::interp::{Engine, Interpreter, Progress};
 use crate::ir::{ExprId, Function, IdMap, IdSet, Module, OpCall, post_order};

@@ -1,7 +1,8 @@
 //! `partition_conversions`: moves the conversions from and to float out of a quantized network, for a device
 //! that has only integers. `@main` then calls `@quantize_inputs`, `@quantized_main` and `@dequantize_outputs`.
 
-use super::{Kind, options};
+use super::options;
+use super::simulated::Kind;
 use crate::diagnostic::{Result, ensure, error};
 use crate::ir::{
     Expr, ExprId, Function, IdMap, IdSet, Module, Type, free_vars, post_order, post_order_where,

@@ -7,6 +7,7 @@ mod options;
 mod partition;
 mod python;
 mod realize;
+mod simulated;
 #[cfg(test)]
 mod tests;
 mod threshold;
@@ -50,31 +51,6 @@ pub static PASSES: &[PassDef] = &[
         .options(options::REALIZE)
         .numerics(Numerics::Lossy),
 ];
-
-const SIMULATED_QUANTIZE: &str = "relay.op.annotation.simulated_quantize";
-
-/// The role of a rounded value, which selects its number of bits. The numbers are TVM's `kind` attribute.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Kind {
-    Input = 1,
-    Weight = 2,
-    Activation = 3,
-}
-
-impl Kind {
-    fn from_attr(kind: i64) -> Option<Kind> {
-        [Kind::Input, Kind::Weight, Kind::Activation].into_iter().find(|&known| known as i64 == kind)
-    }
-
-    /// As in the options `nbit_input` and `dtype_input`.
-    fn name(self) -> &'static str {
-        match self {
-            Kind::Input => "input",
-            Kind::Weight => "weight",
-            Kind::Activation => "activation",
-        }
-    }
-}
 
 fn quantize(b: &mut Builder, module: &Module, settings: &Settings) -> Result<Module> {
     let mut module = prerequisites(b, module, settings)?;

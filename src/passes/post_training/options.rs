@@ -1,6 +1,6 @@
 //! The keys of TVM's `qconfig`, and which stage reads each.
 
-use super::Kind;
+use super::simulated::Kind;
 use crate::diagnostic::{Result, ensure};
 use crate::passes::OptionKind::{Bool, Choice, Float, Int, Ints, Strs};
 use crate::passes::{OptionDef, OptionKind, Settings};

@@ -3,7 +3,8 @@
 
 use std::rc::Rc;
 
-use super::{Kind, options};
+use super::options;
+use super::simulated::Kind;
 use crate::diagnostic::Result;
 use crate::ir::{ExprId, IdSet, Module, OpCall, attrs, post_order};
 use crate::passes::Settings;

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use super::{Kind, SIMULATED_QUANTIZE, options};
+use super::options;
+use super::simulated::{Kind, SIMULATED_QUANTIZE};
 use crate::diagnostic::{Result, bail, ensure};
 use crate::ir::{ExprId, Module, OpCall, attrs};
 use crate::ops::qnn::Multiplier;

@@ -1,7 +1,7 @@
 //! The lowerings of conversions, arithmetic and activations.
 
+use super::common::{Channel, constant_scale, is_scalar, reduce, saturate};
 use super::requantize::{Requantization, centre, fixed_point_multiply, params};
-use super::{Channel, constant_scale, is_scalar, reduce, saturate};
 use crate::diagnostic::Result;
 use crate::ir::{Expr, ExprId, OpCall, attrs};
 use crate::ops::qnn::{Multiplier, operand_axis, product_scale, shiftmax};

@@ -1,5 +1,6 @@
 //! qnn.CanonicalizeOps: lowers `qnn` operators to plain integer and float ones.
 
+mod common;
 mod elementwise;
 mod products;
 mod requantize;
@@ -9,13 +10,11 @@ mod wrapping;
 
 pub use requantize::multiply_to_nearest;
 
-use super::support::{Attempt, Refusal, clip, folding_fix, scalar_constant};
+use super::support::Refusal;
 use crate::diagnostic::Result;
-use crate::ir::{ExprId, Module, OpCall, attrs};
+use crate::ir::{ExprId, Module, OpCall};
 use crate::passes::{PassDef, Settings};
-use crate::rewrite::vectors::along_axis;
 use crate::rewrite::{Builder, Remark, map_functions, transform};
-use crate::tensor::{DType, Tensor};
 
 const NAME: &str = "qnn.CanonicalizeOps";
 
@@ -66,57 +65,5 @@ fn lower(b: &mut Builder, old: ExprId, call: &OpCall) -> ExprId {
             b.remark(Remark::missed(old, format!("{} stays, because {reason}.", call.op)).with_fix(fix));
             call.id
         }
-    }
-}
-
-/// The value of a scale that a lowering computes with.
-fn constant_scale(b: &mut Builder, scale: ExprId) -> Attempt<Tensor> {
-    b.as_constant(scale).cloned().ok_or_else(|| {
-        let reason = format!(
-            "its multiplier is worked out from constant scales, but one comes from {}",
-            b.describe(scale)
-        );
-        Refusal::new(reason).with_fix(folding_fix(b, scale))
-    })
-}
-
-fn is_scalar(b: &Builder, id: ExprId, value: i128) -> bool {
-    scalar_constant(b, id).is_some_and(|constant| constant.int(0) == value)
-}
-
-fn same_scalar(b: &Builder, x: ExprId, y: ExprId) -> bool {
-    scalar_constant(b, x).is_some_and(|x| Some(x) == scalar_constant(b, y))
-}
-
-/// Clips to the range of `dtype`, and casts.
-fn saturate(b: &mut Builder, value: ExprId, dtype: DType) -> Result<ExprId> {
-    let clipped = clip(b, value, dtype.finite_range())?;
-    b.cast(clipped, dtype)
-}
-
-fn reduce(b: &mut Builder, op: &str, value: ExprId, axes: &[i64], keepdims: bool) -> Result<ExprId> {
-    b.call(op, &[value], attrs![axis = axes, keepdims = keepdims])
-}
-
-/// The axis that parameters vary along, in a tensor of some rank.
-#[derive(Clone, Copy)]
-struct Channel {
-    rank: usize,
-    /// May count from the end.
-    axis: i64,
-}
-
-impl Channel {
-    fn of(b: &Builder, data: ExprId, axis: i64) -> Result<Channel> {
-        Ok(Channel { rank: b.tensor_type(data)?.rank(), axis })
-    }
-
-    fn index(self) -> i64 {
-        if self.axis < 0 { self.axis + self.rank as i64 } else { self.axis }
-    }
-
-    /// A vector with trailing axes added, so that it broadcasts along this axis.
-    fn align(self, b: &mut Builder, vector: ExprId) -> Result<ExprId> {
-        along_axis(b, vector, self.rank, self.index().clamp(0, self.rank as i64) as usize)
     }
 }

@@ -4,7 +4,7 @@
 //! `Σxw - q·Σx - p·Σw + n·p·q`. The first term keeps its 8-bit operands, and the last two are constant if the
 //! weight is.
 
-use super::{Channel, is_scalar, reduce};
+use super::common::{Channel, is_scalar, reduce};
 use crate::diagnostic::Result;
 use crate::ir::{Dim, ExprId, OpCall, TensorType, attrs};
 use crate::ops::Layout;

@@ -1,6 +1,6 @@
 //! The lowering of a requantization, which most other lowerings contain.
 
-use super::{Channel, constant_scale, is_scalar, same_scalar, saturate};
+use super::common::{Channel, constant_scale, is_scalar, same_scalar, saturate};
 use crate::diagnostic::Result;
 use crate::ir::{Attrs, ExprId, OpCall, attrs};
 use crate::ops::qnn::{Multiplier, Rounding, compute_dtype};

@@ -2,7 +2,7 @@
 
 use super::affine::Affine;
 use super::layers::quantize_constant;
-use super::region::{Converted, Site};
+use super::site::{Converted, Site};
 use crate::ir::{ExprId, attrs};
 use crate::ops::normalize_axis;
 use crate::passes::qnn::support::{

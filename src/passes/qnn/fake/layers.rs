@@ -1,7 +1,7 @@
 //! The integer forms of layers, and of operators that only move elements.
 
 use super::affine::Affine;
-use super::region::{Converted, Site};
+use super::site::{Converted, Site};
 use crate::ir::{Attrs, Dim, ExprId, Type};
 use crate::ops::nn::full_padding;
 use crate::ops::{Layout, normalize_axis};

@@ -9,10 +9,12 @@ mod affine;
 mod arithmetic;
 mod layers;
 mod region;
+mod rules;
+mod site;
 mod survey;
 
 use region::Region;
-use survey::{Overlap, Survey};
+use survey::{DEQUANTIZE, Overlap, Survey};
 
 use super::support::{Refusal, folding_fix};
 use crate::diagnostic::{Result, error};
@@ -42,7 +44,6 @@ pub const PASS: PassDef = PassDef::new("FakeQuantizationToInteger", run)
     .numerics(Numerics::Lossy);
 
 const QUANTIZE: &str = "qnn.quantize";
-const DEQUANTIZE: &str = "qnn.dequantize";
 
 /// The operators that `use_qat` tries.
 const QAT_OPS: &[&str] = &[

@@ -1,17 +1,12 @@
 //! Converts the nodes of one region, operands first.
 
 use super::affine::Affine;
-use super::survey::is_inner;
-use super::{DEQUANTIZE, arithmetic, layers};
-use crate::ir::{Attrs, Expr, ExprId, IdMap, IdSet, OpCall, Type, post_order_where};
-use crate::ops::{self, Op};
+use super::rules::rule_for;
+use super::site::{Converted, Site};
+use super::survey::{DEQUANTIZE, is_inner};
+use crate::ir::{Expr, ExprId, IdMap, IdSet, OpCall, Type, post_order_where};
 use crate::passes::qnn::support::{Attempt, Refusal, folding_fix};
 use crate::rewrite::Builder;
-
-/// The integer form of a call, and the meaning of each tensor that it gives.
-pub type Converted = Attempt<(ExprId, Vec<Affine>)>;
-
-pub type Rule = fn(&mut Builder, &mut Site) -> Converted;
 
 /// A converted region, or the node that stopped it.
 pub type Outcome = Result<Finished, (ExprId, Refusal)>;
@@ -20,89 +15,6 @@ pub struct Finished {
     pub result: ExprId,
     pub operators: Vec<&'static str>,
     pub miscompiles: Vec<(ExprId, String)>,
-}
-
-pub fn rule_for(op: &str) -> Option<Rule> {
-    Some(match op {
-        "reshape" | "squeeze" | "strided_slice" | "transpose" | "expand_dims" | "broadcast_to" | "take"
-        | "max" | "min" | "nn.max_pool2d" | "nn.batch_flatten" | "nn.depth_to_space" | "image.resize2d" => {
-            layers::unchanged
-        }
-        "topk" => layers::topk,
-        "split" => layers::split,
-        "concatenate" => layers::concatenate,
-        "nn.pad" => layers::pad,
-        "nn.conv2d" | "nn.conv2d_transpose" => layers::conv,
-        "nn.dense" => layers::dense,
-        "nn.batch_matmul" => layers::batch_matmul,
-        "nn.bias_add" => layers::bias_add,
-        "nn.avg_pool2d" => layers::avg_pool,
-        "nn.global_avg_pool2d" | "nn.adaptive_avg_pool1d" => layers::wide_avg_pool,
-        "mean" => arithmetic::mean,
-        "clip" => arithmetic::clip_limits,
-        "nn.relu" => arithmetic::relu,
-        "nn.leaky_relu" => arithmetic::leaky_relu,
-        "add" | "subtract" | "multiply" => arithmetic::binary,
-        "minimum" | "maximum" => arithmetic::choice,
-        "abs" | "erf" | "exp" | "log" | "rsqrt" | "sigmoid" | "sqrt" | "tanh" | "nn.softmax" => {
-            arithmetic::unary
-        }
-        _ => return None,
-    })
-}
-
-/// What a rule sees of a float call.
-pub struct Site<'a> {
-    pub op: Op,
-    /// Integers now, where they were dequantized.
-    pub args: Vec<ExprId>,
-    pub attrs: Attrs,
-    /// The float call.
-    pub node: ExprId,
-    /// Whether the call reaches the region's `qnn.quantize` through the first operands of other calls.
-    pub is_upstream: bool,
-    region: &'a mut Region,
-}
-
-impl Site<'_> {
-    /// `None` for a constant in floats.
-    pub fn meaning(&self, index: usize) -> Option<&[Affine]> {
-        self.region.meanings.get(&self.args[index]).map(Vec::as_slice)
-    }
-
-    pub fn arg_name(&self, index: usize) -> &'static str {
-        self.op.args[index]
-    }
-
-    pub fn quantized_op(&self) -> Attempt<Op> {
-        ops::quantized_form(self.op).ok_or_else(|| Refusal::new(format!("{} has no quantized form", self.op)))
-    }
-
-    /// The meaning of a tensor operand that must have been dequantized.
-    pub fn affine(&self, index: usize) -> Attempt<Affine> {
-        self.meaning(index).and_then(<[_]>::first).copied().ok_or_else(|| {
-            Refusal::new(format!(
-                "the `{}` of {} is a float constant, not a dequantized one",
-                self.arg_name(index),
-                self.op
-            ))
-        })
-    }
-
-    /// The meaning that the region's result must have.
-    pub fn output(&self) -> Attempt<Affine> {
-        let missing = || Refusal::new("it needs the output scale, which only a qnn.quantize after it gives");
-        self.region.output.ok_or_else(missing)
-    }
-
-    /// The same call on the integer operands.
-    pub fn on_integers(&self, b: &mut Builder) -> Attempt {
-        Ok(b.call(self.op, &self.args, self.attrs.clone())?)
-    }
-
-    pub fn note_miscompile(&mut self, note: impl Into<String>) {
-        self.region.miscompiles.push((self.node, note.into()));
-    }
 }
 
 #[derive(Default)]
@@ -176,12 +88,21 @@ impl Region {
         Ok(Some(match (b.op_call(node), &b[node]) {
             (Some(call), _) if call.op == DEQUANTIZE => self.enter(b, &call)?,
             (Some(call), _) => {
-                let rule = rule_for(call.op.name)
+                let rule = rule_for(call.op)
                     .ok_or_else(|| Refusal::new(format!("{} has no integer form", call.op)))?;
                 self.operators.push(call.op.name);
                 let (integers, meaning) = rule(
                     b,
-                    &mut Site { op: call.op, args, attrs: call.attrs, node, is_upstream, region: self },
+                    &mut Site {
+                        op: call.op,
+                        args,
+                        attrs: call.attrs,
+                        node,
+                        is_upstream,
+                        output: self.output,
+                        meanings: &self.meanings,
+                        miscompiles: &mut self.miscompiles,
+                    },
                 )?;
                 check_dtype(b, call.op.name, integers, &meaning)?;
                 (integers, meaning)

@@ -1,12 +1,13 @@
 //! What each value is computed from, looking back as far as the `qnn.dequantize` calls.
 
-use super::DEQUANTIZE;
-use super::region::rule_for;
+use super::rules::rule_for;
 use crate::diagnostic::{Result, ensure};
 use crate::ir::{Expr, ExprId, IdMap, IdSet, post_order_where};
 use crate::limits::RECONVERTED_NODES;
 use crate::passes::qnn::support::{Refusal, folding_fix};
 use crate::rewrite::{Builder, Fix};
+
+pub const DEQUANTIZE: &str = "qnn.dequantize";
 
 /// Operators that have an integer form only if `optional_qnn_ops` names them.
 const OPTIONAL: &[&str] = &["nn.softmax"];
@@ -70,7 +71,7 @@ impl<'a> Survey<'a> {
             if all.dequantize.is_none() {
                 // The outermost such call is the one to report.
                 all.unsupported = Some(node);
-            } else if rule_for(call.op.name).is_none() || !is_enabled {
+            } else if rule_for(call.op).is_none() || !is_enabled {
                 all.unsupported = all.unsupported.or(Some(node));
             }
             all.float_call = Some(node);
