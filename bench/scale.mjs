@@ -1,19 +1,18 @@
-// Time and memory of parsing, inference, printing, each pass and a run, at 10,000 and 100,000 calls.
+// Time and memory of loading, printing, each pass and a run, at 10,000 and 100,000 calls.
 // Exits 1 if ten times the calls take more than 15 times either, or if anything fails.
-//   --shape NAME   chain, let, tuple or diamonds; may be repeated
+//   --shape NAME   chain, let, tuple, diamonds, split or taps; may be repeated
 //   --match REGEX  only these steps
 //   --calls N      the smaller size
 import { parseArgs } from "node:util";
 import { runInNewContext } from "node:vm";
 import { instantiate } from "../pkg/instance.js";
+import { finish } from "../pkg/jobs.js";
 import { SHAPES } from "./graphs.mjs";
 
 const MOST_GROWTH = 15;
 const TIMEOUT_MS = 120_000;
 /** Less than this is mostly noise, and counts as this. */
 const LEAST = { ms: 10, mib: 1 };
-/** A step that seems too slow is measured again with more care, and its least time counts. */
-const TRIES = 3;
 
 const { values: flags } = parseArgs({
   options: {
@@ -42,6 +41,9 @@ const FOLLOWS = {
   QuantizeRealize: "QuantizeCalibrate",
 };
 
+/** By shape, the passes whose result would be quadratic. They must stop at a limit, and as quickly at either size. */
+const QUADRATIC = { split: ["FuseOps", "AnnotateTarget"], taps: ["FakeQuantizationToInteger"] };
+
 const upTo = (name) => (name ? [...upTo(FOLLOWS[name]), { name, options: OPTIONS[name] ?? {} }] : []);
 
 function check(failure) {
@@ -56,26 +58,25 @@ function open(wasm, source, passes = []) {
 }
 
 function passStep(name) {
-  return (wasm, source) => {
+  return (wasm, source, mayStop) => {
     const session = open(wasm, source, upTo(FOLLOWS[name]));
-    return () => check(session.setPasses(upTo(name)).failure);
+    return () => {
+      const { failure } = session.setPasses(upTo(name));
+      const stopped = mayStop && failure?.diagnostics[0].message.includes("passes the limit of");
+      check(!stopped && failure);
+    };
   };
 }
 
 function runStep(backend) {
   return (wasm, source) => {
     const session = open(wasm, source);
-    return () => {
-      const run = session.startRun(0, backend, []);
-      run.advance(Number.POSITIVE_INFINITY);
-      check(run.result(session).failure);
-    };
+    return () => check(finish(wasm, session, { run: { stage: 0, backend, watch: [] } }).failure);
   };
 }
 
 /** Each step does its preparation, and gives what is to be timed. */
 const STEPS = {
-  parse: (wasm, source) => () => wasm.countNodes(source),
   "parse and infer": (wasm, source) => () => open(wasm, source),
   print(wasm, source) {
     const session = open(wasm, source);
@@ -102,25 +103,22 @@ async function measure(step, source) {
 }
 
 /** Ten small runs around a large one. A single short run could fall in a quiet moment that no long one gets. */
-async function measureEqualWork(step, [small, large]) {
+async function measureBoth(step, [small, large]) {
+  // The first use of a function is slow, until V8 has optimised it.
+  await measure(step, small);
   const runs = [];
   for (const source of [...Array(5).fill(small), large, ...Array(5).fill(small)])
     runs.push(await measure(step, source));
   const [middle] = runs.splice(5, 1);
-  return [runs.reduce((sum, { ms }) => sum + ms, 0) / runs.length, middle.ms];
+  const mean = (unit) => runs.reduce((sum, run) => sum + run[unit], 0) / runs.length;
+  return [{ ms: mean("ms"), mib: mean("mib") }, middle];
 }
 
 async function compare(step, sources) {
-  // The first use of a function is slow, until V8 has optimised it.
-  await measure(step, sources[0]);
-  const least = [await measure(step, sources[0]), await measure(step, sources[1])];
-  const growth = (unit) => least[1][unit] / Math.max(least[0][unit], LEAST[unit]);
-  for (let tries = 0; tries < TRIES && growth("ms") > MOST_GROWTH; tries++) {
-    for (const [index, ms] of (await measureEqualWork(step, sources)).entries())
-      least[index].ms = tries === 0 ? ms : Math.min(ms, least[index].ms);
-  }
+  const costs = await measureBoth(step, sources);
+  const growth = (unit) => costs[1][unit] / Math.max(costs[0][unit], LEAST[unit]);
   const cells = (unit) =>
-    `${least.map((size) => size[unit].toFixed(0).padStart(7)).join("")} ${growth(unit).toFixed(1).padStart(6)}x`;
+    `${costs.map((size) => size[unit].toFixed(0).padStart(7)).join("")} ${growth(unit).toFixed(1).padStart(6)}x`;
   return {
     row: `${cells("ms")}   ${cells("mib")}`,
     ok: Math.max(growth("ms"), growth("mib")) <= MOST_GROWTH,
@@ -135,7 +133,16 @@ for (const shape of flags.shape) {
     `\n${`${shape}, ${sizes.join(" and ")} calls`.padEnd(38)}${"ms".padStart(8)}${"MiB".padStart(25)}`,
   );
   for (const [name, step] of Object.entries(STEPS).filter(([name]) => name.match(flags.match))) {
-    const { row, ok } = await compare(step, sources).catch((error) => ({ row: error.message.slice(0, 150) }));
+    const isQuadratic = (pass) => QUADRATIC[shape]?.includes(pass.name);
+    const blocker = upTo(FOLLOWS[name]).find(isQuadratic);
+    if (blocker) {
+      console.log(`${name.padEnd(32)}not measured: ${blocker.name} stops at a limit`);
+      continue;
+    }
+    const prepare = (wasm, source) => step(wasm, source, isQuadratic({ name }));
+    const { row, ok } = await compare(prepare, sources).catch((error) => ({
+      row: error.message.slice(0, 150),
+    }));
     console.log(`${name.padEnd(32)}${row}${ok ? "" : "  FAILS"}`);
     if (!ok) failures++;
   }
