@@ -27,7 +27,7 @@ impl Session {
 
     pub fn hover(&self, position: usize) -> Result<Option<Hover>> {
         let offset = self.document().byte_offset(position) as u32;
-        Ok(Hover::at(self.typed(0)?, offset))
+        Ok(Hover::at(self.typed(0)?, self.document().text(), self.setup.program, offset))
     }
 
     /// The nodes of the first stage whose text starts between two positions.

@@ -49,7 +49,7 @@ pub struct GraphNode {
     pub attrs: Vec<String>,
     pub inputs: Vec<u32>,
     pub group: Option<u32>,
-    /// Written by this stage's pass.
+    /// This stage's pass wrote it, or something that it stands for.
     pub changed: bool,
 }
 
@@ -134,7 +134,7 @@ struct Drawing<'a> {
 }
 
 impl Drawing<'_> {
-    /// Tells each node what it stands for, and under which names.
+    /// Tells each node what it stands for, under which names, and whether the pass wrote any of that.
     fn finish(mut self) -> Graph {
         let mut names = printed_names(self.typed);
         let mut undrawn: IdMap<Vec<ExprId>> = IdMap::default();
@@ -146,6 +146,11 @@ impl Drawing<'_> {
             same.sort();
             node.names = [ExprId(node.id)].iter().chain(&same).filter_map(|id| names.remove(id)).collect();
             node.stands_for.extend(same.iter().map(|id| id.0));
+            // The parameters of a function that is drawn in place say nothing of their arguments.
+            let ids = [node.id].into_iter().chain(node.stands_for.iter().copied()).map(ExprId);
+            let mut own = ids.filter(|&id| id.0 == node.id || self.typed.arena.as_var(id).is_none());
+            node.changed =
+                self.transition.is_some_and(|transition| own.any(|id| transition.rule(id).is_some()));
         }
         self.graph
     }
@@ -261,7 +266,7 @@ impl Drawing<'_> {
             attrs: call.iter().flat_map(|call| call.attrs.iter()).filter_map(printed).collect(),
             inputs,
             group,
-            changed: self.transition.is_some_and(|transition| transition.rule(id).is_some()),
+            changed: false,
         });
     }
 }

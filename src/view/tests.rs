@@ -27,6 +27,18 @@ fn graph_of(source: &str, passes: &[&str]) -> Graph {
     Graph::new(&pipeline(source, passes), &Document::new(source.into()), passes.len())
 }
 
+/// What is said of the character after each `‸`.
+fn hovers(marked: &str) -> Vec<String> {
+    let source = marked.replace('‸', "");
+    let pipeline = pipeline(&source, &[]);
+    let offsets =
+        marked.match_indices('‸').enumerate().map(|(earlier, (at, mark))| at - earlier * mark.len());
+    let hover = |offset| Hover::at(pipeline.typed(0), &source, 0, offset as u32);
+    offsets
+        .map(|at| hover(at).map_or("nothing".into(), |hover| format!("{}: {}", hover.name, hover.ty)))
+        .collect()
+}
+
 fn labels(graph: &Graph) -> Vec<String> {
     let group = |node: &graph::GraphNode| node.group.map_or("", |group| graph.groups[group as usize].kind);
     graph.nodes.iter().map(|node| format!("{} {}", node.label, group(node)).trim().to_string()).collect()
@@ -61,11 +73,60 @@ fn traces_a_node_forwards_and_back() {
 }
 
 #[test]
+fn hover_takes_the_innermost_node() {
+    let found = hovers("def @main(%x: Tensor[(4), float32]) { nn.‸softmax(add(%x, ‸2f)) }");
+    assert_eq!(found, ["nn.softmax: Tensor[(4), float32]", "a constant: float32"]);
+}
+
+#[test]
+fn hover_gives_a_name_the_type_of_its_whole_value() {
+    let source = "def @main(%x: Tensor[(4), float32]) {
+      ‸%0 = 1f ‸< %x;
+      %1 = split(%x, indices_or_sections=2).‸0;
+      %2 = (%1, %0);
+      (‸%0, %‸1, ‸%2.‸1)
+    }";
+    let (less, half) = ("less: Tensor[(4), bool]", "field 0 of a tuple: Tensor[(2), float32]");
+    let tuple = "a tuple: (Tensor[(2), float32], Tensor[(4), bool])";
+    assert_eq!(
+        hovers(source),
+        [less, less, half, less, half, tuple, "field 1 of a tuple: Tensor[(4), bool]"]
+    );
+}
+
+#[test]
+fn hover_reads_names_as_the_parser_does() {
+    let source = "def @main(%conv: int8, %conv.weight: int16) {
+      %0 = fn (%conv: int64) { ‸%conv };
+      %unused = ‸negative(%conv);
+      (%‸conv.‸weight, ‸%conv, %0)
+    }";
+    let weight = "%conv.weight: int16";
+    assert_eq!(hovers(source), ["%conv: int64", "nothing", weight, weight, "%conv: int8"]);
+}
+
+#[test]
+fn hover_follows_the_dotted_names_of_torchscript() {
+    let source = "graph(%input : Float(2, 3)):
+      %input.1 : Float(3, 2) = aten::t(%input)
+      %input.2 : Float(3, 2) = aten::relu(‸%input.‸1)
+      return (%input.2)";
+    assert_eq!(hovers(source), ["transpose: Tensor[(3, 2), float32]"; 2]);
+}
+
+#[test]
 fn a_listing_tells_constants_apart_by_their_data() {
     let [one, two] = ["1f", "2f"].map(|value| format!("concatenate((reshape({value}, newshape=[1]),))"));
     let source = format!("def @main(%x: Tensor[(1), float32]) {{ %x + {one} + {two} + {one} }}");
     let constants = Listing::new(&pipeline(&source, &["FoldConstant"]), 1).unwrap().constants;
     assert!(matches!(constants[..], [one, two, one_again] if one != two && one == one_again));
+}
+
+#[test]
+fn a_drawn_node_is_changed_if_its_constant_is() {
+    let nodes = graph_of(SOURCE, &["FoldConstant"]).nodes;
+    let changed: Vec<_> = nodes.iter().filter(|node| node.changed).map(|node| &node.label).collect();
+    assert_eq!(changed, ["multiply"]);
 }
 
 #[test]

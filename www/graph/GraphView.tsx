@@ -6,7 +6,7 @@ import { plural } from "../ui/format";
 import { IconButton } from "../ui/Icon";
 import { download } from "../ui/transfer";
 import { useAsync } from "../ui/useAsync";
-import { boxesOf, changedBoxes, search } from "./find";
+import { boxesOf, boxesWith, isChanged, type NodeTest, searchFor } from "./find";
 import { layOut } from "./layout";
 import { Overview } from "./Overview";
 import { Picture } from "./Picture";
@@ -40,8 +40,9 @@ function Viewer({ scene, layout, stage, isBusy, onUnfold }: Props) {
   const svg = useRef<SVGSVGElement>(null);
   const world = useRef<SVGGElement>(null);
   const [query, setQuery] = useState("");
-  const found = useMemo(() => search(scene, query), [scene, query]);
-  const changed = useMemo(() => changedBoxes(scene), [scene]);
+  const isFound = useMemo(() => searchFor(scene, query), [scene, query]);
+  const found = useMemo(() => boxesWith(scene, isFound), [isFound]);
+  const changed = useMemo(() => boxesWith(scene, isChanged), [scene]);
   const lit = useMemo(() => boxesOf(scene, selectedIn(stage)), [scene, selection.value]);
 
   // The box that the user went to here, until the scene or the selection changes.
@@ -59,15 +60,12 @@ function Viewer({ scene, layout, stage, isBusy, onUnfold }: Props) {
     if (block) onUnfold(block);
   }, [lit]);
 
-  function activate(index: number | undefined) {
-    const box = scene.boxes[index ?? -1];
+  /** Selects the node of a box. In a block that is the first wanted one, and the block then unfolds. */
+  function activate(index: number | undefined, isWanted: NodeTest = () => true) {
+    const node = scene.boxes[index ?? -1]?.members.find(isWanted);
     goTo(index);
-    if (!box) return clearSelection();
-    // Selecting a node of a block unfolds it.
-    void selectNodes(
-      stage,
-      box.members.slice(0, 1).map(({ id }) => id),
-    );
+    if (node) void selectNodes(stage, [node.id]);
+    else clearSelection();
   }
   function onClick({ target }: MouseEvent) {
     const index = (target as Element).closest<SVGElement>("[data-box]")?.dataset.box;
@@ -75,14 +73,14 @@ function Viewer({ scene, layout, stage, isBusy, onUnfold }: Props) {
   }
   function onSearch(text: string) {
     setQuery(text);
-    goTo(search(scene, text)[0]);
+    goTo(boxesWith(scene, searchFor(scene, text))[0]);
   }
   function onSearchKey({ key, shiftKey }: KeyboardEvent) {
     if (key !== "Enter" || found.length === 0) return;
     const at = focus ?? -1;
-    if (found.includes(at) && lit[0] !== at) activate(at);
-    else if (shiftKey) activate(found.findLast((box) => box < at) ?? found.at(-1));
-    else activate(found.find((box) => box > at) ?? found[0]);
+    if (found.includes(at) && lit[0] !== at) activate(at, isFound);
+    else if (shiftKey) activate(found.findLast((box) => box < at) ?? found.at(-1), isFound);
+    else activate(found.find((box) => box > at) ?? found[0], isFound);
   }
   function save() {
     const picture = world.current?.querySelector<SVGGElement>(".picture");
@@ -104,7 +102,7 @@ function Viewer({ scene, layout, stage, isBusy, onUnfold }: Props) {
           {isBusy ? "Laying out…" : query && plural(found.length, "match", "matches")}
         </output>
         <span class="spacer" />
-        <ChangeStepper changes={changed} at={focus} onGo={activate} />
+        <ChangeStepper changes={changed} at={focus} onGo={(box) => activate(box, isChanged)} />
         <span class="toggles">
           <IconButton icon="minus" label="Zoom out" onClick={() => camera.zoomStep(-1)} />
           <IconButton icon="plus" label="Zoom in" onClick={() => camera.zoomStep(1)} />
@@ -124,7 +122,7 @@ function Viewer({ scene, layout, stage, isBusy, onUnfold }: Props) {
             <Picture {...{ scene, layout, found, lit }} />
           </g>
         </svg>
-        <Overview {...{ camera, layout }} marks={{ changed, found, lit }} />
+        <Overview {...{ camera, scene, layout }} marks={{ changed, found, lit }} />
         <p class="legend">
           <span class="badge good">8-bit</span> <span class="badge warning">wider integer</span>{" "}
           <span class="badge note">float</span> <span class="badge changed">changed</span>

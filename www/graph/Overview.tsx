@@ -1,21 +1,24 @@
 import type { Camera } from "./camera";
-import type { Layout } from "./dot";
+import { nearestBox } from "./find";
+import type { Drawing } from "./useCamera";
 
-interface Props {
+interface Props extends Drawing {
   camera: Camera;
-  layout: Layout;
   /** By class, the boxes that get a tick. */
   marks: Record<string, number[]>;
 }
 
 /** A scroll bar for a graph that is taller than its pane, with a tick for each box of note. Keys pan too. */
-export function Overview({ camera, layout: { height, centres }, marks }: Props) {
+export function Overview({ camera, scene, layout: { height, centres }, marks }: Props) {
   function drag(event: PointerEvent) {
     const rail = event.currentTarget as SVGElement;
     if (event.type === "pointerdown") rail.setPointerCapture(event.pointerId);
     if (!rail.hasPointerCapture(event.pointerId)) return;
     const frame = rail.getBoundingClientRect();
-    camera.scrollTo(height * Math.max(0, Math.min(1, (event.clientY - frame.top) / frame.height)));
+    const y = height * Math.max(0, Math.min(1, (event.clientY - frame.top) / frame.height));
+    // A long graph drifts sideways.
+    const nearest = nearestBox(scene, (_, index) => Math.abs((centres[index]?.[1] ?? 0) - y));
+    camera.scrollTo([centres[nearest ?? 0]?.[0] ?? 0, y]);
   }
   return (
     <svg

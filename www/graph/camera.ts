@@ -87,10 +87,11 @@ export class Camera {
     this.pan([(from[0] - to[0]) * scale, (from[1] - to[1]) * scale]);
   }
 
-  /** Brings a height of the layout into the middle. */
-  scrollTo(y: number) {
-    const view = this.view.peek();
-    this.view.value = { ...view, y: this.frame().height / 2 - y * view.scale };
+  /** Brings a point to the middle height, and moves sideways only if it is near the edge or beyond. */
+  scrollTo([x, y]: Point) {
+    const { left, right } = this.sight.peek();
+    const [middle, reach] = [(left + right) / 2, (right - left) / 4];
+    this.centre([Math.max(x - reach, Math.min(x + reach, middle)), y], this.view.peek().scale);
   }
 
   zoomStep(direction: 1 | -1) {

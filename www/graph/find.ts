@@ -1,35 +1,35 @@
-/** Finds boxes in a scene. Each function gives indexes into `boxes`, ascending. */
+/** Finds boxes in a scene, as indexes into `boxes`, ascending. */
 import type { GraphNode } from "../worker/types";
 import type { Box, Scene } from "./scene";
 
-const boxesWith = (boxes: Box[], test: (node: GraphNode) => boolean) =>
+export type NodeTest = (node: GraphNode) => boolean;
+
+export const boxesWith = ({ boxes }: Scene, test: NodeTest) =>
   boxes.flatMap(({ members }, index) => (members.some(test) ? [index] : []));
 
-/** `%12` finds that value of the IR and not `%120`. Other text is looked for in all that names a node or its groups. */
-export function search({ boxes, groups }: Scene, query: string): number[] {
+export const isChanged: NodeTest = ({ changed }) => changed;
+
+/** `%12` is that value of the IR and not `%120`. Other text is looked for in all that names a node or its groups. */
+export function searchFor({ groups }: Scene, query: string): NodeTest {
   const wanted = query.trim().toLowerCase();
-  if (wanted === "") return [];
-  if (/^%\d+$/.test(wanted)) return boxesWith(boxes, ({ names }) => names.includes(wanted));
+  if (wanted === "") return () => false;
+  if (/^%\d+$/.test(wanted)) return ({ names }) => names.includes(wanted);
 
   const matches = (text: string | null) => text?.toLowerCase().includes(wanted) ?? false;
-  const inMatchingGroup: boolean[] = [];
-  for (const { label, parent } of groups)
-    inMatchingGroup.push(matches(label) || (inMatchingGroup[parent ?? -1] ?? false));
-  return boxesWith(
-    boxes,
-    ({ label, type, modelNode, group }) =>
-      [label, type, modelNode].some(matches) || (inMatchingGroup[group ?? -1] ?? false),
-  );
+  const matchingGroups = new Set<number | null>();
+  for (const [index, { label, parent }] of groups.entries()) {
+    if (matches(label) || matchingGroups.has(parent)) matchingGroups.add(index);
+  }
+  return ({ label, type, modelNode, group }) =>
+    [label, type, modelNode].some(matches) || matchingGroups.has(group);
 }
 
 /** The boxes of these nodes or, if none has one, the boxes that stand for them. */
-export function boxesOf({ boxes }: Scene, nodes: ReadonlySet<number>): number[] {
+export function boxesOf(scene: Scene, nodes: ReadonlySet<number>): number[] {
   if (nodes.size === 0) return [];
-  const own = boxesWith(boxes, ({ id }) => nodes.has(id));
-  return own.length > 0 ? own : boxesWith(boxes, ({ standsFor }) => standsFor.some((id) => nodes.has(id)));
+  const own = boxesWith(scene, ({ id }) => nodes.has(id));
+  return own.length > 0 ? own : boxesWith(scene, ({ standsFor }) => standsFor.some((id) => nodes.has(id)));
 }
-
-export const changedBoxes = ({ boxes }: Scene) => boxesWith(boxes, ({ changed }) => changed);
 
 /** The first box with the least distance, of those that have one. */
 export function nearestBox(
