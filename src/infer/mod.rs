@@ -2,6 +2,7 @@
 
 mod assume;
 mod check;
+mod clues;
 mod comments;
 mod coverage;
 mod local;

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::check::Checker;
+use super::clues::{Clues, numbers_in, open_sizes};
 use super::comments::{Hints, agrees};
 use super::local::local_type;
-use crate::ir::{AttrValue, Attrs, Call, Callee, Dim, Expr, ExprId, IdMap, TensorType, Type, Types};
-use crate::ops;
+use crate::ir::{Arena, Attrs, Call, Callee, Dim, Expr, ExprId, IdMap, Type, Types};
+use crate::ops::{self, Fusion};
 use crate::tensor::DType;
 
 /// How many nodes after a candidate are tried.
@@ -17,26 +18,12 @@ const STEPS: usize = 2_000_000;
 
 const HIGHEST_RANK: usize = 6;
 
-const COMMON_DTYPES: [DType; 6] =
-    [DType::Float32, DType::Int32, DType::Int64, DType::Int8, DType::UInt8, DType::Bool];
-
 pub struct Search<'a> {
     hints: &'a Hints,
     users: IdMap<Vec<ExprId>>,
     steps_left: usize,
     /// A type must suit the comments and later calls too. Not so once that has failed: the mistake may be theirs.
     is_strict: bool,
-}
-
-/// What the calls near a node show, nearest first.
-#[derive(Default)]
-struct Clues {
-    /// The types that they should give.
-    results: Vec<TensorType>,
-    /// The types of their other operands.
-    operands: Vec<TensorType>,
-    /// The numbers in their attributes.
-    numbers: Vec<i64>,
 }
 
 impl<'a> Search<'a> {
@@ -55,13 +42,15 @@ impl<'a> Search<'a> {
         if let Some(commented) = self.hints.comment(node) {
             return Some(commented.clone());
         }
+        if self.steps_left == 0 {
+            return None;
+        }
         let clues = self.clues(checker, node);
         let mut candidates = self.evident_types(checker, node);
         let is_call = matches!(checker.arena[node], Expr::Call(_));
         if !is_call {
             candidates.extend(clues.likely_types(is_constant).map(Type::from));
-            candidates
-                .extend(clues.results.first().map(|result| Type::Tuple([result.clone().into()].into())));
+            candidates.extend(clues.likely_tuples());
         }
         candidates.retain(|ty| !is_constant || ty.as_tensor().is_some() && !ty.is_dynamic());
         for is_strict in [true, false] {
@@ -75,7 +64,7 @@ impl<'a> Search<'a> {
                 }
             }
             // Where no use can be typed yet, one candidate is as good as another.
-            let found = harmless.cloned().or_else(|| self.by_rank(checker, node, &clues, is_constant));
+            let found = self.by_rank(checker, node, &clues, is_constant).or_else(|| harmless.cloned());
             if found.is_some() {
                 return found;
             }
@@ -129,8 +118,11 @@ impl<'a> Search<'a> {
                     other_field = Type::tensor(first.dtype, shape);
                     fields = vec![other_field.clone(); points.as_list().map_or(1, <[_]>::len) + 1];
                 }
-                _ => types
-                    .extend(type_with_defaults(call, &operands).into_iter().chain(operands.first().cloned())),
+                _ => {
+                    // A lowered call has its operands in one tuple.
+                    let first = operands.first().map(|first| first.parts().next().unwrap_or(first));
+                    types.extend(type_with_defaults(call, &operands).into_iter().chain(first.cloned()));
+                }
             }
         }
         for &user in self.users.get(&node).into_iter().flatten() {
@@ -163,7 +155,10 @@ impl<'a> Search<'a> {
                     types.extend(self.expected(checker, child).map(|ty| (child, ty)));
                 }
             }
-            let Some(result) = local_type(checker.arena, &types, expr).ok()? else { continue };
+            let result = local_type(checker.arena, &types, expr).ok()?;
+            let Some(result) = result.or_else(|| type_with_open_operands(checker.arena, &types, expr)) else {
+                continue;
+            };
             typed += 1;
             match self.expected(checker, id) {
                 _ if !self.is_strict => {}
@@ -188,7 +183,9 @@ impl<'a> Search<'a> {
         for (rank, dtype) in
             (1..=HIGHEST_RANK).flat_map(|rank| clues.dtypes().map(move |dtype| (rank, dtype)))
         {
-            let mut suits = |shape: &[Dim]| self.trial(checker, node, &Type::tensor(dtype, shape)).is_some();
+            let mut suits = |shape: &[Dim]| {
+                self.trial(checker, node, &Type::tensor(dtype, shape)).is_some_and(|typed| typed > 0)
+            };
             let mut shape = vec![Dim::Any; rank];
             if !suits(&shape) {
                 continue;
@@ -209,56 +206,19 @@ impl<'a> Search<'a> {
     }
 }
 
-impl Clues {
-    fn dtypes(&self) -> impl Iterator<Item = DType> {
-        let seen = self.results.first().into_iter().chain(&self.operands).map(|ty| ty.dtype);
-        distinct(seen.chain(COMMON_DTYPES))
-    }
-
-    /// An input is most often like the result of its user, and a constant small.
-    fn likely_types(&self, is_constant: bool) -> impl Iterator<Item = TensorType> {
-        let small = vec![Vec::new(), vec![Dim::Known(1)]];
-        let seen: Vec<_> = self.results.iter().chain(&self.operands).map(|ty| ty.shape.to_vec()).collect();
-        let shapes = distinct(if is_constant { [small, seen] } else { [seen, small] }.into_iter().flatten());
-        shapes.flat_map(|shape| self.dtypes().map(move |dtype| TensorType::new(dtype, &*shape)))
-    }
-
-    /// First what strides, windows and padding would turn into the result's size on this axis.
-    fn sizes(&self, axis: usize) -> impl Iterator<Item = i64> {
-        const STRIDES: [i64; 6] = [1, 2, 3, 4, 8, 16];
-        const WIDEST_WINDOW: i64 = 11;
-        let result = self.results.first().and_then(|result| result.shape.get(axis)?.known());
-        let related = result.into_iter().flat_map(|size| {
-            let scaled = STRIDES.map(|stride| size.saturating_mul(stride));
-            let windows =
-                (1..=WIDEST_WINDOW).flat_map(move |extra| scaled.map(|size| size.saturating_add(extra)));
-            let shrunk = STRIDES
-                .map(|stride| size / stride)
-                .into_iter()
-                .chain((1..=WIDEST_WINDOW).map(move |pad| size - pad));
-            scaled.into_iter().chain(windows).chain(shrunk)
-        });
-        let shapes = self.results.iter().chain(&self.operands).map(|ty| &ty.shape);
-        let seen = shapes
-            .flat_map(|shape| shape.iter().copied().chain([Dim::product(shape)]))
-            .filter_map(Dim::known);
-        distinct(related.chain([1]).chain(seen).chain(self.numbers.iter().copied()).filter(|&size| size > 0))
-    }
-}
-
-fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> std::vec::IntoIter<T> {
-    const MOST: usize = 200;
-    let mut kept = Vec::new();
-    for item in items {
-        if kept.len() < MOST && !kept.contains(&item) {
-            kept.push(item);
-        }
-    }
-    kept.into_iter()
-}
-
-fn numbers_in(value: &AttrValue) -> Vec<i64> {
-    value.as_ints().or_else(|| Some(vec![value.as_int()?])).unwrap_or_default()
+/// The type of a node whose other operands are still to be chosen, if they turn out like the first known one.
+fn type_with_open_operands(arena: &Arena, types: &Types, expr: &Expr) -> Option<Type> {
+    let children = expr.children();
+    let known = children.iter().find_map(|child| types.get(child)?.as_tensor())?;
+    let broadcasts =
+        matches!(expr, Expr::Call(Call { callee: Callee::Op(op), .. }) if op.fusion == Fusion::Broadcast);
+    let type_of = |child: ExprId| match types.get(&child) {
+        Some(ty) => Some(ty.clone()),
+        None if broadcasts => arena.as_var(child).map(|_| known.clone().into()),
+        None => Some(open_sizes(known.dtype, known.rank())),
+    };
+    let filled: Option<Types> = children.iter().map(|&child| Some((child, type_of(child)?))).collect();
+    local_type(arena, &filled?, expr).ok()?
 }
 
 /// The type that an opaque call of a known operator would have if its attributes were the defaults.

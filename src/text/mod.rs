@@ -14,6 +14,7 @@ mod printer;
 mod read;
 mod repair;
 mod reserved;
+mod starts;
 
 pub use decode::{check_size, decode};
 pub use lexer::prefix_len;

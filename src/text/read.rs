@@ -2,9 +2,10 @@
 
 use super::lexer::{Kind, Lexer, METADATA};
 use super::metadata::Table;
-use super::outline::{self, Outline, Start};
+use super::outline::{self, Outline};
 use super::parsed::Parsed;
 use super::paste::Paste;
+use super::starts::{Start, next_start};
 use super::{decode, mistyped, parser, prelude, repair};
 use crate::diagnostic::{Diagnostic, Result, Span, error};
 use crate::ir::Arena;
@@ -26,7 +27,7 @@ pub fn parse(arena: &mut Arena, source: &str, program: usize) -> Result<Parsed, 
     };
     let mut repaired = pasted.clone();
     repair::repair(&mut repaired, |line| {
-        outline::next_start(line, 0).map(|(at, start)| (at, start == Start::Definition))
+        next_start(line, 0).map(|(at, start)| (at, start == Start::Definition))
     });
     mistyped::check_definitions(&repaired)?;
     let mut read = |paste: &Paste| {

@@ -10,6 +10,9 @@ use comments::Comment;
 pub use names::is_plain_name;
 pub use token::{Kind, METADATA, STAND_IN, Token, is_line_end, is_name_char, prefix_len, version_len};
 
+/// Besides `...`, what people write for the lines that they leave out.
+const OMISSIONS: [&str; 7] = ["<snip>", "[snip]", "<...>", "[...]", "(...)", ". . .", "⋮"];
+
 pub struct Lexer<'a> {
     text: &'a str,
     at: usize,
@@ -87,6 +90,11 @@ impl<'a> Lexer<'a> {
 
     fn scan(&mut self) -> (Kind, usize) {
         let rest = self.rest();
+        if self.at_line_start
+            && let Some(omission) = OMISSIONS.into_iter().find(|omission| rest.starts_with(omission))
+        {
+            return (Kind::Ellipsis, omission.len());
+        }
         match rest.as_bytes() {
             [] => (Kind::End, 0),
             [b'"', b'"', b'"', ..] | [b'\'', b'\'', b'\'', ..] => (Kind::Fence, 3),

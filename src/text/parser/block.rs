@@ -119,12 +119,20 @@ impl Parser<'_> {
 
     /// Skips a gap. If nothing follows in the block, gives its last binding as its result.
     fn missing_lines(&mut self, bindings: &mut Bindings) -> Option<ExprId> {
-        let has_gap = self.skip_gap();
-        let is_over = self.at_early_end() || has_gap && self.peek().is(b'}');
-        bindings.is_partial |= has_gap || is_over;
-        if has_gap {
+        let mut has_gap = false;
+        loop {
+            // `%7 = ...` binds nothing.
+            if self.token(self.at + 2).kind == Kind::Ellipsis && self.token(self.at + 1).is(b'=') {
+                self.at += 2;
+            }
+            if !self.skip_gap() {
+                break;
+            }
+            has_gap = true;
             self.eat_semicolons();
         }
+        let is_over = self.at_early_end() || has_gap && self.peek().is(b'}');
+        bindings.is_partial |= has_gap || is_over;
         let (name, last) = bindings.last.take_if(|_| is_over)?;
         self.end_early(&name);
         Some(last)

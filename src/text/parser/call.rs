@@ -158,8 +158,12 @@ impl<'a> Parser<'a> {
             self.at += 2;
             let mut found = self.more_arguments(None, false)?;
             found.set(MISSING_TARGET, AttrValue::Str(without_sigil(target)), span);
-            return self
-                .opaque_call(name, Some(found), first, &|_| error!("{name}: `{target}` is not defined"));
+            return self.opaque_call_of_any_type(
+                name,
+                found,
+                first,
+                &format!("{name}: `{target}` is not defined"),
+            );
         }
         let found = self.arguments(None)?;
         self.opaque_call(name, Some(found), first, &|parser| {
@@ -175,8 +179,18 @@ impl<'a> Parser<'a> {
                 error!("{name}: part of its arguments is cut off at `...`")
             });
         }
+        if history::had_another_type(name, found.args.len(), &|attr| found.get(attr).is_some())
+            && self.commented_type().is_some()
+        {
+            return self.opaque_call(name, Some(found), first, &|_| {
+                error!("{name}: this older form of it had another type than today's")
+            });
+        }
         if !self.spell_out_attrs(name, op, &mut found, first)? {
-            return self.call_without_attrs(name, found, first);
+            let problem = format!(
+                "{name}: its attributes are in #[metadata], which is missing; write them as keywords"
+            );
+            return self.opaque_call_of_any_type(name, found, first, &problem);
         }
         let op = self.modernize(name, op, &mut found, first)?;
         if op == "arange" {
@@ -255,13 +269,17 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// A call whose attributes are in a missing table. Without a comment, inference assumes its type.
+    /// Like `opaque_call`, for a call that is surely no mistake. Without a comment, inference assumes its type.
     #[inline(never)]
-    fn call_without_attrs(&mut self, name: &str, found: Arguments, first: usize) -> Result<ExprId> {
-        let problem =
-            format!("{name}: its attributes are in #[metadata], which is missing; write them as keywords");
+    fn opaque_call_of_any_type(
+        &mut self,
+        name: &str,
+        found: Arguments,
+        first: usize,
+        problem: &str,
+    ) -> Result<ExprId> {
         if self.commented_type().is_some() || found.args.is_empty() {
-            return self.opaque_call(name, Some(found), first, &|_| Diagnostic::error(&*problem));
+            return self.opaque_call(name, Some(found), first, &|_| Diagnostic::error(problem));
         }
         self.warn(&format!("{problem}. The call is kept with an assumed type, but cannot be run"), first);
         let id = self.add_opaque(name, found, Type::Unknown(0), first)?;

@@ -33,6 +33,19 @@ pub fn implied_attribute(name: &str) -> Option<(&'static str, AttrValue)> {
     }
 }
 
+/// Whether a call with `count` arguments, and the attributes that it `has`, is of an old form whose result no call
+/// of today gives.
+pub fn had_another_type(name: &str, count: usize, has: &dyn Fn(&str) -> bool) -> bool {
+    match name {
+        // Until 0.14 it padded less.
+        "nn.contrib_conv2d_gemm_weight_transform" => has("tile_rows"),
+        // Until 0.7 these gave fewer tensors.
+        "vision.get_valid_counts" => count == 1,
+        "vision.non_max_suppression" => count == 2,
+        _ => false,
+    }
+}
+
 /// An old name stands for each new one that the operator has.
 pub const RENAMED_ATTRS: [(&str, &[&str]); 10] = [
     ("bicubic_alpha", &["cubic_alpha"]),

@@ -5,7 +5,7 @@ use super::attrs::Keyword;
 use super::call::Arguments;
 use super::history::{self, Added, DROPPED_ATTRS, ONCE_ARGUMENTS, RENAMED_ATTRS};
 use crate::diagnostic::Result;
-use crate::ir::{AttrValue, Constant, Dim, Expr, ExprId, Op, TensorType};
+use crate::ir::{AttrValue, Constant, Dim, Expr, ExprId, Op};
 use crate::ops::{self, Class};
 use crate::tensor::{DType, Tensor};
 
@@ -135,22 +135,23 @@ impl<'a> Parser<'a> {
                     'O' => 'I',
                     _ => axis,
                 };
-                let is_swapped = self.swaps_channels(found, layout).unwrap_or(is_old);
+                let is_swapped = self.swaps_channels(found, layout).unwrap_or_else(|| {
+                    if is_old {
+                        let doubt = "as it is today, though older versions of TVM had `I` and `O` the other way round";
+                        self.warn(&format!("{name}: kernel_layout=\"{layout}\" is read {doubt}"), first);
+                    }
+                    false
+                });
                 is_swapped.then(|| ("kernel_layout", layout.chars().map(swap).collect::<String>().into()))
             }
             _ => None,
         }
     }
 
-    /// The types that the text gives the call that has just been read, and its second operand.
-    fn result_and_weight(&mut self, found: &Arguments) -> Option<(TensorType, TensorType)> {
-        Some((self.peek_comment()?.as_tensor()?.clone(), self.written_type(*found.args.get(1)?)?))
-    }
-
     /// Whether a `batch_matmul` transposes its second operand, if the written types tell.
     pub(super) fn transposes_second(&mut self, found: &Arguments) -> Option<bool> {
-        let (result, right) = self.result_and_weight(found)?;
-        match (&*result.shape, &*right.shape) {
+        let (result, right) = (self.peek_comment()?, self.written_type(*found.args.get(1)?)?);
+        match (&*result.as_tensor()?.shape, &*right.shape) {
             (&[_, _, columns], &[_, rows, last]) if rows != last && columns != Dim::Any => {
                 Some(columns == rows)
             }
@@ -161,10 +162,14 @@ impl<'a> Parser<'a> {
     /// Until 0.8 (0.12 in one and three dimensions), the `O` of a transposed convolution's kernel stood for the
     /// input channels. Whether it does here, if the written types tell.
     fn swaps_channels(&mut self, found: &Arguments, kernel_layout: &str) -> Option<bool> {
-        let (result, weight) = self.result_and_weight(found)?;
+        let weight = self.written_type(*found.args.get(1)?)?;
         let layouts = ["out_layout", "data_layout"].map(|attr| found.get(attr).and_then(AttrValue::as_str));
         let layout = layouts.into_iter().flatten().find(|layout| !layout.is_empty()).unwrap_or("NC");
-        let channels = result.shape.get(layout.find('C')?)?.known()?;
+        // Without a comment or an old header, nothing shows that some TVM accepted the call.
+        let channels = match self.peek_comment() {
+            Some(result) => result.as_tensor()?.shape.get(layout.find('C')?)?.known()?,
+            None => found.get("channels").filter(|_| self.old_header.is_some())?.as_int()?,
+        };
         let groups = found.get("groups").and_then(AttrValue::as_int).unwrap_or(1);
         let gives_channels =
             |axis| Some(*weight.shape.get(kernel_layout.find(axis)?)? * groups == Dim::Known(channels));

@@ -1,8 +1,8 @@
 //! Repairs that concern whole lines: quotes, comment marks, log prefixes and wrapping.
 
 use crate::text::lexer::{is_name_char, prefix_len};
-use crate::text::outline::is_comment_line;
 use crate::text::paste::Editor;
+use crate::text::starts::is_comment_line;
 
 /// Where a program starts on a line, and whether that is sure to be its beginning.
 pub type FindStart = fn(&str) -> Option<(usize, bool)>;
