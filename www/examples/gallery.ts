@@ -144,6 +144,13 @@ export const EXAMPLES: Example[] = [
     file: "torch-quantized-pool.txt",
     passes: [],
   },
+  {
+    title: "A TFLite model in int8",
+    hint: "Select a node of the outline to see the calls that it became. A note says what TVM 0.19 would refuse.",
+    file: "small.tflite",
+    passes: [],
+    view: { types: false },
+  },
 ];
 
 export function exampleRepro({ file, passes, view }: Example): Repro {
