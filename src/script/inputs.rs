@@ -5,6 +5,8 @@ use crate::rewrite::python_string::quote;
 use crate::samples::{Data, Input, Inputs, Sample};
 use crate::tensor::{DType, Tensor};
 
+pub const FROM_FILE: &str = "np.load(\"inputs.npz\")";
+
 /// Gives the numbers of `Sample::tensor`.
 pub const SAMPLE: &str = r#"def sample(seed, low, high, shape, dtype):
     """The playground's generator: SplitMix64, uniform from low to high."""
@@ -51,7 +53,7 @@ fn value(Input { name, ty, data }: &Input, longest: usize) -> String {
             .filter(|tensor| tensor.len() <= longest)
             .map(array)
             .filter(|code| code.len() <= longest)
-            .unwrap_or_else(|| format!("np.load(\"inputs.npz\")[{}]", quote(name))),
+            .unwrap_or_else(|| format!("{FROM_FILE}[{}]", quote(name))),
     }
 }
 

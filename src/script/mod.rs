@@ -114,8 +114,12 @@ impl Script {
         if can_run && chosen.list.iter().any(|input| matches!(input.data, Data::Sample(_))) {
             self.helpers.push(inputs::SAMPLE);
         }
+        let items = arguments.unwrap_or_default();
+        if items.iter().any(|item| item.contains(inputs::FROM_FILE)) {
+            self.comment("inputs.npz is the file that \"Download .npz\" saves under Inputs.");
+        }
         self.lines.push("inputs = [".into());
-        self.lines.extend(arguments.into_iter().flatten());
+        self.lines.extend(items);
         self.lines.push("]".into());
         can_run
     }
