@@ -31,4 +31,6 @@ pub use call::PassCall;
 pub use def::{Numerics, OptionDef, OptionKind, PassDef, Settings};
 pub use offload::{PRESETS, Preset};
 pub use python_step::PythonStep;
-pub use registry::{GROUPS, all};
+pub use registry::GROUPS;
+#[cfg(test)]
+pub use registry::all;

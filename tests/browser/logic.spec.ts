@@ -2,7 +2,7 @@
 import { expect, test } from "@playwright/test";
 import { withoutTypeComments } from "../../www/code/tokens";
 import { splitPasses } from "../../www/embed/passes";
-import { fenced, pythonBlock } from "../../www/report/literals";
+import { fenced } from "../../www/report/markdown";
 import { readView } from "../../www/state/view";
 import { buildTensor } from "../../www/tensors/build";
 import { numberAt } from "../../www/tensors/elements";
@@ -54,8 +54,7 @@ test("statistics count what is not finite apart", () => {
   expect(summarize(parseValues("5, 5, 7", slot("uint8", [3]))).histogram).toEqual([2, 0, 1]);
 });
 
-test("no text breaks out of a literal", () => {
-  expect(pythonBlock('a"""\\\r"')).toBe('"""a\\"\\""\\\\\\x0d\\""""');
+test("no text breaks out of a fence", () => {
   expect(fenced("````")).toBe("`````text\n````\n`````");
 });
 

@@ -3,7 +3,6 @@ import { elementAt } from "../tensors/elements";
 import { formatNumber, formatType } from "../ui/format";
 import type { Outcome, ShownTensor } from "../worker/jobs";
 import type { Build, Diagnostic, Remark } from "../worker/types";
-import { fenced } from "./literals";
 
 export interface Report {
   /** Absent if the project is too large for one. */
@@ -31,6 +30,13 @@ const fits = (report: string) => report.length + report.split("\n").length <= LO
 const MOST_MESSAGES = 30;
 const MOST_OUTPUTS = 8;
 const MOST_ELEMENTS = 16;
+
+/** The fence is longer than any run of backticks inside. */
+export function fenced(text: string, language = "text"): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
+}
 
 function shortened(text: string, length: number): string {
   if (text.length <= length) return text;

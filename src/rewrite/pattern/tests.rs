@@ -8,7 +8,7 @@ use crate::pipeline::Pipeline;
 pub fn program(body: &str) -> Pipeline {
     let vector = "Tensor[(4), float32]";
     let params = format!("%x: {vector}, %y: {vector}, %z: {vector}, %image: Tensor[(1, 1, 4, 4), float32]");
-    Pipeline::load(&format!("def @main({params}) {{ {body} }}"), &Setup::default()).unwrap()
+    Pipeline::load(format!("def @main({params}) {{ {body} }}"), &Setup::default()).unwrap()
 }
 
 /// The inputs of a match at the result of `@main`, or the reason why there is none.
