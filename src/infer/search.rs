@@ -6,12 +6,16 @@ use super::check::Checker;
 use super::clues::{Clues, numbers_in, open_sizes};
 use super::comments::{Hints, agrees};
 use super::local::local_type;
+use crate::diagnostic::Result;
 use crate::ir::{Arena, Attrs, Call, Callee, Dim, Expr, ExprId, IdMap, Type, Types};
 use crate::ops::{self, Fusion};
 use crate::tensor::DType;
 
-/// How many nodes after a candidate are tried.
+/// How many nodes after one are looked at.
 const REACH: usize = 24;
+
+/// Where no type suits all of those, the mistake may be theirs, so ever fewer are tried.
+const REACHES: [usize; 3] = [REACH, 4, 0];
 
 /// Nodes tried for one module. Past this, the types that are left stay unknown.
 const STEPS: usize = 2_000_000;
@@ -22,8 +26,8 @@ pub struct Search<'a> {
     hints: &'a Hints,
     users: IdMap<Vec<ExprId>>,
     steps_left: usize,
-    /// A type must suit the comments and later calls too. Not so once that has failed: the mistake may be theirs.
-    is_strict: bool,
+    /// How many nodes after a candidate are tried. With 0, only its users are, and their comments do not count.
+    reach: usize,
 }
 
 impl<'a> Search<'a> {
@@ -34,7 +38,7 @@ impl<'a> Search<'a> {
                 expr.children().into_iter().for_each(|child| users.entry(child).or_default().push(id));
             }
         }
-        Search { hints, users, steps_left: STEPS, is_strict: true }
+        Search { hints, users, steps_left: STEPS, reach: REACH }
     }
 
     /// A constant needs data, and so a size for every axis.
@@ -53,8 +57,8 @@ impl<'a> Search<'a> {
             candidates.extend(clues.likely_tuples());
         }
         candidates.retain(|ty| !is_constant || ty.as_tensor().is_some() && !ty.is_dynamic());
-        for is_strict in [true, false] {
-            self.is_strict = is_strict;
+        for reach in REACHES {
+            self.reach = reach;
             let mut harmless = None;
             for candidate in &candidates {
                 match self.trial(checker, node, candidate) {
@@ -121,7 +125,9 @@ impl<'a> Search<'a> {
                 _ => {
                     // A lowered call has its operands in one tuple.
                     let first = operands.first().map(|first| first.parts().next().unwrap_or(first));
-                    types.extend(type_with_defaults(call, &operands).into_iter().chain(first.cloned()));
+                    types.extend(
+                        type_with_defaults(call, &operands).into_iter().flatten().chain(first.cloned()),
+                    );
                 }
             }
         }
@@ -146,7 +152,7 @@ impl<'a> Search<'a> {
     fn trial(&mut self, checker: &mut Checker, node: ExprId, ty: &Type) -> Option<usize> {
         let mut types = Types::from_iter([(node, ty.clone())]);
         let (mut queue, mut typed) = (BTreeSet::from_iter(self.users_of(node).iter().copied()), 0);
-        for _ in 0..REACH {
+        for _ in 0..self.reach.max(queue.len()) {
             let Some(id) = queue.pop_first() else { break };
             let expr = &checker.arena[id];
             for child in expr.children() {
@@ -155,13 +161,22 @@ impl<'a> Search<'a> {
                     types.extend(self.expected(checker, child).map(|ty| (child, ty)));
                 }
             }
+            if let Expr::Call(call @ Call { callee: Callee::Opaque(..), .. }) = expr {
+                let operands: Option<Vec<_>> = call.args.iter().map(|arg| types.get(arg).cloned()).collect();
+                match operands.and_then(|operands| type_with_defaults(call, &operands)) {
+                    Some(Ok(_)) => typed += 1,
+                    Some(Err(_)) if self.reach > 0 => return None,
+                    _ => {}
+                }
+                continue;
+            }
             let result = local_type(checker.arena, &types, expr).ok()?;
             let Some(result) = result.or_else(|| type_with_open_operands(checker.arena, &types, expr)) else {
                 continue;
             };
             typed += 1;
             match self.expected(checker, id) {
-                _ if !self.is_strict => {}
+                _ if self.reach == 0 => {}
                 Some(expected) if !agrees(&result, &expected) => return None,
                 Some(_) => {}
                 None => queue.extend(self.users_of(id)),
@@ -222,12 +237,14 @@ fn type_with_open_operands(arena: &Arena, types: &Types, expr: &Expr) -> Option<
 }
 
 /// The type that an opaque call of a known operator would have if its attributes were the defaults.
-fn type_with_defaults(call: &Call, operands: &[Type]) -> Option<Type> {
+fn type_with_defaults(call: &Call, operands: &[Type]) -> Option<Result<Type>> {
     let Callee::Opaque(name, _) = &call.callee else { return None };
     // A default axis says less than the first operand does: for some operators it means flattening.
     let op = ops::find(name).filter(|op| op.attr("axis").is_err())?;
     let mut operands = operands.to_vec();
     // An older TVM had the last scalars as attributes.
     operands.resize(op.args.len(), Type::tensor(DType::Float32, []));
-    op.relate(&operands, &[], &op.complete_attrs(&Attrs::default()).ok()?).ok()?.result
+    op.relate(&operands, &[], &op.complete_attrs(&Attrs::default()).ok()?)
+        .map(|found| found.result)
+        .transpose()
 }
