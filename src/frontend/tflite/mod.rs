@@ -1,6 +1,7 @@
 //! TFLite (LiteRT) model files, turned into the Relay that TVM's `from_tflite` gives.
 
 mod call;
+mod curves;
 mod file;
 mod importer;
 mod ops;

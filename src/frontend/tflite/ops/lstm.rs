@@ -4,6 +4,7 @@ use crate::diagnostic::{Result, ensure, error};
 use crate::frontend::decompose::recurrent::{Cell, Linear, Lstm, Sequence, unroll};
 use crate::frontend::emit::Emitter;
 use crate::frontend::tflite::call::{Builtin, Call, activation};
+use crate::frontend::tflite::curves;
 use crate::frontend::tflite::file::Quantization;
 use crate::frontend::tflite::quantized::{self, product_args};
 use crate::ir::{ExprId, attrs};
@@ -11,7 +12,8 @@ use crate::tensor::DType::{self, Int16, Int32};
 use crate::tensor::Tensor;
 
 pub const OPS: &[Builtin] =
-    &[Builtin::new("UNIDIRECTIONAL_SEQUENCE_LSTM", "nn.dense qnn.dense sigmoid tanh", lstm).in_integers()];
+    &[Builtin::new("UNIDIRECTIONAL_SEQUENCE_LSTM", "nn.dense sigmoid tanh qnn.dense take", lstm)
+        .in_integers()];
 
 // Where its operands start. Each group is in the order input gate, forget gate, candidate, output gate.
 const INPUT_WEIGHTS: usize = 1;
@@ -146,7 +148,14 @@ struct IntegerCell<'a> {
     biases: ExprId,
     memory: &'a Quantization,
     memory_limit: Option<f64>,
+    /// Tables of the curves.
+    sigmoid: ExprId,
+    tanh: ExprId,
+    memory_tanh: ExprId,
 }
+
+/// Of the 15 bits of a sum, those before its point.
+const SUM_WHOLE_BITS: u32 = 3;
 
 fn steps_of(exponent: i32) -> Quantization {
     Quantization::per_tensor(2f32.powi(exponent), 0)
@@ -168,7 +177,15 @@ impl<'a> IntegerCell<'a> {
         let products = [product(0, INPUT_WEIGHTS)?, product(HIDDEN, HIDDEN_WEIGHTS)?];
         let biases = stored_gates(c, BIASES)?;
         ensure!(c.declared(MEMORY)?.dtype()? == Int16, "with int8 data, only a memory of int16 is supported");
-        Ok(IntegerCell { products, biases, memory: scale_of(c, MEMORY)?, memory_limit })
+        let memory = scale_of(c, MEMORY)?;
+        let whole_bits = (0..=6).find(|&bits| *memory == steps_of(bits as i32 - 15));
+        let whole_bits = whole_bits
+            .ok_or_else(|| error!("the scale of its memory must be a power of two from 2^-15 to 2^-9"))?;
+        let (sigmoid, tanh) =
+            (table(c.b, curves::sigmoid, SUM_WHOLE_BITS)?, table(c.b, curves::tanh, SUM_WHOLE_BITS)?);
+        let memory_tanh =
+            if whole_bits == SUM_WHOLE_BITS { tanh } else { table(c.b, curves::tanh, whole_bits)? };
+        Ok(IntegerCell { products, biases, memory, memory_limit, sigmoid, tanh, memory_tanh })
     }
 
     fn sums(&self, b: &mut Emitter, side: usize, x: ExprId, dtype: DType) -> Result<ExprId> {
@@ -177,13 +194,19 @@ impl<'a> IntegerCell<'a> {
         let units = weights_are.scales.len();
         let sums = b.call("qnn.dense", &args, attrs![units = units, out_dtype = Int32])?;
         let sums = if side == 0 { b.binary("nn.bias_add", sums, self.biases)? } else { sums };
-        x_is.times(weights_are, -1).requantize(b, sums, &steps_of(-12), dtype)
+        x_is.times(weights_are, -1).requantize(b, sums, &steps_of(SUM_WHOLE_BITS as i32 - 15), dtype)
     }
 }
 
-fn curve(b: &mut Emitter, op: &str, x: ExprId, x_is: &Quantization) -> Result<ExprId> {
-    let real = x_is.dequantize(b, x).and_then(|x| b.unary(op, x))?;
-    steps_of(-15).quantize(b, real, Int16)
+/// The curve's value for every int16, with the negative ones last.
+fn table(b: &mut Emitter, curve: fn(i32, u32) -> i32, whole_bits: u32) -> Result<ExprId> {
+    let values =
+        Tensor::from_int_fn(Int16, &[1 << 16], |bits| curve((bits as i16).into(), whole_bits).into())?;
+    Ok(b.constant(values))
+}
+
+fn look_up(b: &mut Emitter, table: ExprId, x: ExprId) -> Result<ExprId> {
+    b.cast(x, Int32).and_then(|indices| b.call("take", &[table, indices], attrs![axis = 0, mode = "wrap"]))
 }
 
 fn saturate(b: &mut Emitter, x: ExprId, dtype: DType) -> Result<ExprId> {
@@ -193,20 +216,20 @@ fn saturate(b: &mut Emitter, x: ExprId, dtype: DType) -> Result<ExprId> {
 
 impl Cell<2> for IntegerCell<'_> {
     fn step(&self, b: &mut Emitter, x: ExprId, [hidden, memory]: [ExprId; 2]) -> Result<[ExprId; 2]> {
-        let (sum_is, gate_is) = (&steps_of(-12), &steps_of(-15));
+        let gate_is = &steps_of(-15);
         let own = self.sums(b, 0, x, Int16).and_then(|sums| b.cast(sums, Int32))?;
         let sums = self.sums(b, 1, hidden, Int32).and_then(|recalled| b.binary("add", own, recalled))?;
         let [input, forget, candidate, output] =
             saturate(b, sums, Int16).and_then(|sums| b.sections(sums, -1))?;
-        let [input, forget, output] = [input, forget, output].map(|sums| curve(b, "sigmoid", sums, sum_is));
-        let candidate = curve(b, "tanh", candidate, sum_is)?;
+        let [input, forget, output] = [input, forget, output].map(|sums| look_up(b, self.sigmoid, sums));
+        let candidate = look_up(b, self.tanh, candidate)?;
 
         let kept = quantized::binary(b, "qnn.mul", (forget?, gate_is), (memory, self.memory), self.memory)?;
         let added = quantized::binary(b, "qnn.mul", (input?, gate_is), (candidate, gate_is), self.memory)?;
         let memory = quantized::binary(b, "qnn.add", (kept, self.memory), (added, self.memory), self.memory)?;
         let memory =
             self.memory_limit.map_or(Ok(memory), |limit| self.memory.clip(b, memory, -limit, limit))?;
-        let shown = curve(b, "tanh", memory, self.memory)?;
+        let shown = look_up(b, self.memory_tanh, memory)?;
         let next = quantized::binary(b, "qnn.mul", (output?, gate_is), (shown, gate_is), self.products[1].0)?;
         let dtype = b.dtype(hidden)?;
         Ok([saturate(b, next, dtype)?, memory])
