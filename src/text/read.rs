@@ -112,7 +112,6 @@ fn read_program(
 fn no_program(text: &str, count: usize) -> Diagnostic {
     let error = match count {
         0 if text.contains("@T.prim_func") || text.contains("primfn(") => error!("this is TIR, not Relay"),
-        0 if text.contains("@R.function") => error!("this is Relax, not Relay"),
         0 => error!("found no Relay program; one starts with `def @main(`, `fn (` or `free_var`"),
         1 => error!("the text holds only one program"),
         _ => error!("the text holds only {count} programs"),

@@ -115,7 +115,8 @@ pub fn stray_quotes(editor: &mut Editor) {
             right.starts_with(|c| is_name_char(c) || "%@(-".contains(c)) && !right.starts_with("->");
         let closes_params = before.ends_with(is_name_char) && right.starts_with('{');
         let is_code = before.ends_with(['-', '=']) || after.starts_with('=') || closes_params;
-        if !is_code && !(follows_operand && leads_to_operand) {
+        let is_comparison = follows_operand && leads_to_operand;
+        if !is_code && !is_comparison {
             editor.replace(at..at + 1, "");
         }
     }
