@@ -97,3 +97,15 @@ fn only_a_tie_may_go_either_way() {
     };
     assert_eq!([[2.0, 1.0], [3.0, 1.0], [4.0, 1.0], [2.0, 2.0]].map(accepts), [true, true, false, false]);
 }
+
+#[test]
+fn each_run_of_a_stepped_call_is_taken_over() {
+    let source = "def @step(%a: Tensor[(300), float32]) { tanh(round(multiply(%a, 9f))) }
+        def @main(%x: Tensor[(300), float32]) { @step(@step(%x)) }";
+    let pipeline = after(source, &[]);
+    let (typed, inputs) = (pipeline.last(), pipeline.inputs.values().unwrap());
+    let steps = FastSteps::record(typed, inputs.clone()).unwrap();
+    assert_eq!(steps.0.values().map(VecDeque::len).collect::<Vec<_>>(), [2]);
+    let reference = || Interpreter::new(typed, &[]).unwrap();
+    assert_eq!(reference().with_kernels(Box::new(steps)).run(inputs.clone()), reference().run(inputs));
+}

@@ -88,7 +88,7 @@ fn module(lines: &str, result: &str) -> String {
 }
 
 fn type_of(lines: &str, value: &str) -> Option<TensorType> {
-    let pipeline = Pipeline::load(&module(lines, value), &Setup::default()).ok()?;
+    let pipeline = Pipeline::load(module(lines, value), &Setup::default()).ok()?;
     let typed = pipeline.last();
     typed.tensor_type(typed.arena.as_function(typed.module.entry().ok()?)?.body).cloned()
 }
