@@ -26,3 +26,18 @@ for (const name of ["v1.url", "v1.relay.json"]) {
     assert.equal(command(["run", file]).stdout, V1_NUMBERS);
   });
 }
+
+// A TFLite model with a given batch size, after qnn.CanonicalizeOps.
+const V2_NUMBERS = `output_0: Tensor[(2, 10), float32]
+[[0.078125, 0.24609375, 0.1171875, 0.078125, 0.12109375, 0.03125, 0.08203125, 0.0625, 0.0703125, 0.109375],
+ [0.07421875, 0.31640625, 0.1484375, 0.05859375, 0.07421875, 0.03125, 0.0234375, 0.03125, 0.10546875, 0.13671875]]
+`;
+
+for (const name of ["v2.url", "v2.relay.json"]) {
+  test(`${name} gives its IR and numbers`, () => {
+    const file = fixture(`links/${name}`);
+    const printed = command(["opt", file]).stdout;
+    assert.match(printed, /^def @main\(%image: Tensor\[\(2, 16, 16, 3\), float32\].* nn\.conv2d\(/ms);
+    assert.equal(command(["run", file]).stdout, V2_NUMBERS);
+  });
+}

@@ -11,7 +11,10 @@ function onNode(version, code) {
 test("the build refuses a Node that its tools would, before it starts on Rust", () => {
   for (const version of ["18.20.0", "20.18.3", "21.7.0", "22.11.0"]) {
     const { status, stderr } = onNode(version, 'await import("./scripts/build.mjs");');
-    assert.deepEqual([status, stderr.split(";")[0]], [1, `error: the build needs Node 20.19, 22.12 or later, and this is ${version}`]);
+    assert.deepEqual(
+      [status, stderr.split(";")[0]],
+      [1, `error: the build needs Node 20.19, 22.12 or later, and this is ${version}`],
+    );
   }
   for (const version of ["20.19.0", "22.12.0", "24.0.0"])
     assert.equal(onNode(version, '(await import("./scripts/setup.mjs")).installNpmPackages();').status, 0);
