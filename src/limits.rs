@@ -60,6 +60,9 @@ pub const REPEATED_TYPE_PARTS: usize = 4_000_000;
 /// Operators that FakeQuantizationToInteger converts again, because several regions share them.
 pub const RECONVERTED_NODES: usize = 50_000;
 
+/// Turns of a model's loop that carries a sequence, and so is written out.
+pub const WRITTEN_OUT_TURNS: usize = 1000;
+
 /// The Python text of one dataflow pattern.
 pub const PATTERN_BYTES: usize = 64 * 1024;
 

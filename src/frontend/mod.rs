@@ -6,6 +6,7 @@ mod first_stage;
 mod foreign;
 mod format;
 mod gaps;
+mod onnx;
 mod open_sizes;
 mod outline;
 mod relay;
@@ -26,7 +27,7 @@ use crate::document::Document;
 use crate::ir::Arena;
 use crate::text;
 
-static MODEL_FORMATS: &[ModelFormat] = &[tflite::FORMAT];
+static MODEL_FORMATS: &[ModelFormat] = &[tflite::FORMAT, onnx::FORMAT];
 
 /// A text that none of these recognises is Relay.
 static TEXT_FORMATS: &[TextFormat] = &[torch::FORMAT];

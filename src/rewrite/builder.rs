@@ -106,6 +106,14 @@ impl<'a> Builder<'a> {
         id
     }
 
+    /// Forgets the newest nodes, to which nothing may refer any more.
+    pub fn truncate(&mut self, node_count: usize) {
+        for index in node_count..self.node_count() {
+            self.types.remove(&ExprId(index as u32));
+        }
+        self.arena.truncate(node_count);
+    }
+
     /// Gives a type to a new node that cannot get one from its children, such as a global.
     pub fn set_type(&mut self, id: ExprId, ty: Type) {
         self.types.insert(id, ty);

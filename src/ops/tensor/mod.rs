@@ -2,6 +2,7 @@
 
 mod arrange;
 mod binary;
+mod class_boxes;
 mod convert;
 mod create;
 mod dynamic;
@@ -14,7 +15,9 @@ mod gather;
 mod join;
 mod multibox;
 mod number;
+mod random;
 mod reduce;
+mod regions;
 mod relation;
 mod reshape;
 mod scatter;
@@ -33,6 +36,7 @@ pub use arrange::permutation;
 pub use dynamic::{static_form, with_static_attr};
 
 pub use fixed_point::FixedPoint;
+pub use random::random_key;
 pub use reduce::reduced_axes;
 pub use relation::{broadcast, same_as_first, same_dtype};
 
@@ -61,5 +65,8 @@ pub static FAMILIES: &[Family] = &[
     Family { title: "Object detection", ops: vision::OPS },
     Family { title: "Anchor boxes", ops: multibox::OPS },
     Family { title: "Suppressing boxes", ops: suppress::OPS },
+    Family { title: "Regions of interest", ops: regions::OPS },
+    Family { title: "Boxes by class", ops: class_boxes::OPS },
+    Family { title: "Random numbers", ops: random::OPS },
     Family { title: "Dynamic forms", ops: dynamic::OPS },
 ];

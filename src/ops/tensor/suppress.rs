@@ -144,7 +144,7 @@ fn sort_by_score<T>(items: &mut [T], score: impl Fn(&T) -> f32) {
 }
 
 /// Intersection over union, of boxes that give their lesser coordinates first.
-fn overlap(a: [f32; 4], b: [f32; 4]) -> f32 {
+pub(super) fn overlap(a: [f32; 4], b: [f32; 4]) -> f32 {
     let area = |sides: [f32; 4]| (sides[2] - sides[0]) * (sides[3] - sides[1]);
     let shared = |axis: usize| (a[axis + 2].min(b[axis + 2]) - a[axis].max(b[axis])).max(0.0);
     let common = shared(0) * shared(1);
