@@ -65,13 +65,14 @@ pub fn resolve_shapes(
     if let Some(first) = open.first() {
         let flags: Vec<_> = open.iter().map(|input| flag(input, &named)).collect();
         let (listed, flags) = (described(&open), flags.join(" "));
-        return Err(
-            error!("the model leaves sizes of {listed} open; give them, as in `{flags}`").at(first.span)
-        );
+        return Err(error!("the model leaves sizes of {listed} open; give them (in the command: `{flags}`)")
+            .at(first.span));
     }
     if let Some(first) = batched.first() {
         let (listed, flag) = (described(&batched), flag(first, &named));
-        let message = format!("the batch size of {listed} is open, so it is 1; to change it, edit `{flag}`");
+        let message = format!(
+            "the batch size of {listed} is open, so it is 1 unless you give a shape (in the command: `{flag}`)"
+        );
         notes.push(Diagnostic::note(message).at(first.span));
     }
     Ok(inputs.iter().filter_map(shape_of).collect())
@@ -157,7 +158,7 @@ mod tests {
     fn an_open_batch_is_one_wherever_its_name_occurs() {
         assert_eq!(
             resolve(&[("x", &[Open("n"), Fixed(3)]), ("h", &[Fixed(2), Open("n")])], &[]),
-            "[[1, 3], [2, 1]] | the batch size of `x` (n, 3) is open, so it is 1; to change it, edit `--shape x=1,3`"
+            "[[1, 3], [2, 1]] | the batch size of `x` (n, 3) is open, so it is 1 unless you give a shape (in the command: `--shape x=1,3`)"
         );
     }
 
@@ -171,7 +172,7 @@ mod tests {
     fn asks_for_other_open_sizes() {
         assert_eq!(
             resolve(&[("x", &[Open(""), Open(""), Fixed(3)])], &[]),
-            "the model leaves sizes of `x` (?, ?, 3) open; give them, as in `--shape x=1,N,3`"
+            "the model leaves sizes of `x` (?, ?, 3) open; give them (in the command: `--shape x=1,N,3`)"
         );
     }
 
