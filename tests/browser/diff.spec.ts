@@ -23,7 +23,10 @@ test("a call changes when another is put before it or taken away, and its users 
   const long = ["%0 = exp(%x);", "%1 = negative(%0);", "%2 = abs(%1);", "log(%2)"];
   expect(kinds(short, long)).toEqual(["same", "added", "removed", "added", "same"]);
   expect(kinds(long, short)).toEqual(["same", "removed", "removed", "added", "same"]);
-  expect(diffLines(side(short), side(long))[3]).toMatchObject({ edits: [[9, 11]], note: /another value/ });
+  expect(diffLines(side(short), side(long))[3]).toMatchObject({
+    edits: [[9, 11]],
+    note: "Reads another value than before.",
+  });
 });
 
 test("a call whose operand was rewritten in place does not change", () => {
@@ -32,6 +35,12 @@ test("a call whose operand was rewritten in place does not change", () => {
     "added",
     "same",
   ]);
+});
+
+test("a value that only moved does not pass for one that was removed", () => {
+  const before = ["%0 = exp(%x);", "%1 = log(%y);", "%2 = abs(%1);", "%3 = copy(%0);", "add(%2, %3)"];
+  const after = ["%0 = log(%y);", "%1 = abs(%0);", "%2 = exp(%x);", "add(%1, %2)"];
+  expect(diffLines(side(before), side(after)).at(-1)).toMatchObject({ kind: "added", edits: [[8, 10]] });
 });
 
 test("a constant goes by its data, not by its number", () => {

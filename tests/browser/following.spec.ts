@@ -1,5 +1,5 @@
 /** Following a node through a model that is far longer than the screen. */
-import { expect, file, type Playground, test } from "./support/playground";
+import { expect, file, type Playground, sabotageWorker, test, whenCompiling } from "./support/playground";
 
 /** Each layer has a sum for FoldConstant. The only `tanh` is two thirds of the way down. */
 function tower(layers: number): string {
@@ -53,6 +53,29 @@ test("the selection outlives a change of the passes, but not of the source", asy
   await expect(strip).toBeHidden();
 });
 
+test("a line that is clicked while the source compiles is selected afterwards", async ({
+  playground,
+  page,
+}) => {
+  await sabotageWorker(
+    page,
+    whenCompiling("tanh", "for (const end = Date.now() + 2000; Date.now() < end; );"),
+  );
+  await page.reload();
+  await playground.drop(file("tower.relay", tower(3)));
+  await playground.source.getByText("tanh").click();
+  await expect(playground.ir.locator(".lit")).toHaveText([/tanh/]);
+});
+
+test("remarks that say the same are listed once, with each of their lines", async ({ playground }) => {
+  await openTower(playground, ["FoldConstant"], 5);
+  const folded = playground.details.getByRole("listitem").filter({ hasText: "Folded add" });
+  await expect(folded).toHaveCount(1);
+  await folded.getByText("4 more places").click();
+  await folded.getByRole("button", { name: "line 11" }).click();
+  await expect(playground.ir.locator(".lit")).toContainText(["5f"]);
+});
+
 test("the provenance strip shows every step on a phone", async ({ playground, page }) => {
   await openTower(playground, ["FastMath", "FuseOps", "DefuseOps"], 3);
   await page.setViewportSize({ width: 390, height: 800 });
@@ -92,6 +115,8 @@ test("Graph keeps its place from stage to stage, and Fit stays legible", async (
   await expect(playground.ir.locator(".node.changed")).toHaveCount(0);
   await expect(node).toBeInViewport();
 
+  await playground.button("FoldConstant").click();
+  await expect(playground.ir.locator(".node.changed")).toHaveCount(60);
   await playground.button("Fit the graph").click();
   await expect(node).toBeInViewport();
   expect((await node.boundingBox())?.height).toBeGreaterThan(12);

@@ -36,7 +36,7 @@ async function withProgram(
   const stage = await lastStage();
   const { weights, shapes } = project.peek().setup;
   const setup = {
-    ...(second.model && { shapes }),
+    ...(second.model && shapes && { shapes }),
     ...second.setup,
     weights: { ...weights, ...second.setup.weights },
   };

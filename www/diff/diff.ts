@@ -77,14 +77,32 @@ function definitions({ lines }: DiffSide): Map<string | undefined, number> {
   return new Map(lines.map((line, index) => [/^\s*(%\d+) = /.exec(line)?.[1], index]));
 }
 
+/** Lines that were removed in one place and added in another, where their text leaves no doubt. */
+function movedLines(alike: Pair[], sides: Sides): Pair[] {
+  const [removed, added] = sides.map((side, which) => {
+    const paired = new Set(alike.map((pair) => pair[which]));
+    const byText = new Map<string, number | undefined>();
+    for (const [index, line] of side.lines.entries()) {
+      if (paired.has(index)) continue;
+      const text = withData(callOf(line), side);
+      byText.set(text, byText.has(text) ? undefined : index);
+    }
+    return byText;
+  });
+  return [...(removed ?? [])].flatMap(([text, b]): Pair[] => {
+    const a = added?.get(text);
+    return b === undefined || a === undefined ? [] : [[b, a]];
+  });
+}
+
 /**
  * Gives a function that tells which `%N` of two alike lines are different values. Two values are the same if
- * their lines are alike. A removed and an added line are the same value once a call has read one in place of the
+ * their lines are alike or moved. A removed and an added line are the same value once a call has read one in place of the
  * other: the diff shows that change where the value is computed, and not again at each use.
  */
 function rewiring(alike: Pair[], [before, after]: Sides): (pair: Pair) => boolean[] {
   const [oldLines, newLines] = [definitions(before), definitions(after)];
-  const successors = new Map(alike);
+  const successors = new Map([...alike, ...movedLines(alike, [before, after])]);
   const taken = new Set(successors.values());
   return ([b, a]) => {
     const newOperands = operandsOf(after.lines[a]);
@@ -146,8 +164,8 @@ function markEdits(removed: DiffRow[], added: DiffRow[], [before, after]: Sides)
     candidates = candidates.slice(index + 1);
     const [oldWords, newWords] = [oldLine.match(WORD) ?? [], newLine.match(WORD) ?? []];
     const common = commonPairs(
-      oldWords.map((word) => withData(word, before)),
-      newWords.map((word) => withData(word, after)),
+      oldWords.map((word) => withData(word.trim(), before)),
+      newWords.map((word) => withData(word.trim(), after)),
     );
     row.edits = rangesOutside(oldWords, new Set(common.map(([word]) => word)));
     partner.edits = rangesOutside(newWords, new Set(common.map(([, word]) => word)));

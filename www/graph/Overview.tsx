@@ -29,7 +29,6 @@ export function Overview({ camera, scene, layout: { height, centres }, marks }: 
       onPointerDown={drag}
       onPointerMove={drag}
     >
-      <Thumb camera={camera} height={height} />
       {Object.entries(marks).map(([name, boxes]) => (
         <path
           key={name}
@@ -37,6 +36,7 @@ export function Overview({ camera, scene, layout: { height, centres }, marks }: 
           d={boxes.map((box) => `M0 ${centres[box]?.[1]}h1`).join("")}
         />
       ))}
+      <Thumb camera={camera} height={height} />
     </svg>
   );
 }

@@ -1,14 +1,14 @@
 import type { ComponentChildren } from "preact";
 import { useRef } from "preact/hooks";
-import { byUrgency } from "../stages/notes";
-import { build, catalog, passes, replacePasses } from "../state/page";
+import { build, catalog, passes } from "../state/page";
 import { revealed, selectNodes, selectSource } from "../state/selection";
 import { formatMs, plural } from "../ui/format";
 import { IconButton } from "../ui/Icon";
 import { lazy } from "../ui/lazy";
-import { FixButton, Messages, WithCode } from "../ui/Messages";
+import { Messages, WithCode } from "../ui/Messages";
 import type { Remark, Target } from "../worker/types";
 import { movePass, selectedPosition, setOption } from "./edits";
+import { Remarks } from "./Remarks";
 
 const OptionForm = lazy(() => import("./OptionForm").then((module) => module.OptionForm));
 
@@ -47,19 +47,10 @@ export function PassDetails({ targets }: { targets: Target[] }) {
         messages={failure.map((item) => ({ ...item, kind: item.severity }))}
         onPlace={({ place }) => (revealed.value = place ? { place, focus: true } : undefined)}
       />
-      <Messages
-        label="Remarks"
+      <Remarks
+        remarks={stage?.remarks ?? []}
         first={form && !isFormFirst ? REMARKS_BEFORE_OPTIONS : undefined}
-        messages={(stage?.remarks ?? []).toSorted(byUrgency)}
         onPlace={show}
-        extra={({ fix }) =>
-          fix && (
-            <FixButton
-              label={fix.label}
-              onApply={() => replacePasses(fix.passes, `Applied: ${fix.label}.`)}
-            />
-          )
-        }
       />
     </>
   );

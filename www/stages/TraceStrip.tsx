@@ -14,7 +14,7 @@ function describeSource(places: Place[]): string {
   return lines.length > 0 ? `Source, line ${lines.join(", ")}` : "Source";
 }
 
-/** The selection's life: one step for each stage in which it is something else than before. */
+/** The selection's life: the first stage, each in which it is something else than before, and the last. */
 export function TraceStrip() {
   const { stages = [], places = [] } = selection.value ?? {};
   if (!stages.some(({ nodes }) => nodes.length > 0)) return null;
@@ -23,7 +23,10 @@ export function TraceStrip() {
     .map((traced, index) => ({ ...traced, index, summary: build.value?.stages[index] }))
     .filter(
       ({ index, names, rules }) =>
-        index === 0 || rules.length > 0 || String(names) !== String(stages[index - 1]?.names),
+        index === 0 ||
+        index === stages.length - 1 ||
+        rules.length > 0 ||
+        String(names) !== String(stages[index - 1]?.names),
     );
   const current = steps.findLast(({ index }) => index <= stage.value);
   const node = here?.nodes.at(-1);

@@ -18,6 +18,8 @@ export const selectedIn = (stage: number) => new Set(selection.value?.stages[sta
 export const revealed = signal<{ place: Place; focus: boolean }>();
 
 let lastRequest = 0;
+/** A request that goes by a place in the text, and so waits for the next build rather than ending with it. */
+let waitingRequest: number | undefined;
 /** What the numbers of the selected nodes refer to. */
 let basis: { project: Project; build: Build | undefined } | undefined;
 
@@ -46,6 +48,10 @@ function survivingStages(now: Build | undefined): number {
 
 // When the passes change, the selection is followed anew from the last stage that it can still trust.
 build.subscribe((now) => {
+  if (waitingRequest === lastRequest) {
+    selection.value = undefined;
+    return;
+  }
   const old = selection.peek();
   const stages = old?.stages.slice(0, survivingStages(now)) ?? [];
   if (!old || stages.length === 0) return clearSelection();
@@ -79,5 +85,10 @@ export async function selectNodes(from: number, nodes: number[], line?: number) 
 }
 
 export function selectSource(from: number, to: number) {
-  void trace(0, workspace.ask("nodesBetween", [from, to]));
+  const traced = trace(0, workspace.ask("nodesBetween", [from, to]));
+  const request = lastRequest;
+  waitingRequest = request;
+  void traced.then(() => {
+    if (waitingRequest === request) waitingRequest = undefined;
+  });
 }

@@ -1,0 +1,39 @@
+/** The views and tools on a model file, whose nodes have names. */
+import { readFileSync } from "node:fs";
+import { expect, file, test } from "./support/playground";
+
+const MODEL = file("small.tflite", readFileSync(new URL("../../www/examples/small.tflite", import.meta.url)));
+
+test.beforeEach(async ({ playground }) => {
+  await playground.choose("Presets", "No passes");
+  await playground.drop(MODEL);
+  await expect(playground.ir).toContainText("qnn.dense");
+});
+
+test("Graph, the provenance strip and remarks name the model's node", async ({ playground, page }) => {
+  await playground.addPass("FuseOps");
+  await expect(playground.details.getByRole("button", { name: /^(conv|depthwise)$/ }).first()).toBeVisible();
+  await playground.tab("Graph");
+  await page.getByRole("searchbox", { name: "Find a node" }).fill("depthwise");
+  await page.keyboard.press("Enter");
+  await expect(playground.ir.locator(".node.lit").first()).toContainText("depthwise");
+  await expect(page.getByRole("region", { name: "Provenance" })).toContainText("depthwise");
+});
+
+test("Compare takes a model as the second program", async ({ playground }) => {
+  await playground.tab("Compare");
+  await playground.upload(playground.button("A program file…"), MODEL);
+  await expect(playground.results).toContainText("small.tflite identical");
+});
+
+test("Reduce ends in Relay text that can be edited", async ({ playground, page }) => {
+  await playground.addPass("qnn.CanonicalizeOps");
+  await playground.tab("Reduce");
+  await page.getByRole("combobox", { name: "Symptom" }).selectOption("remark");
+  await page.getByRole("textbox", { name: "Text to keep" }).fill("qnn.dense");
+  await playground.button("Reduce").click();
+  await expect(playground.results).toContainText("Reduced to 1 call");
+  await playground.button("Open as a new draft").click();
+  await expect(playground.source).toContainText(/def @main.*qnn\.dense/s);
+  await expect(playground.source).toBeEditable();
+});
