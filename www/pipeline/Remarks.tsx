@@ -1,6 +1,5 @@
 import { useMemo, useState } from "preact/hooks";
 import { placeLabel } from "../code/place";
-import { byUrgency } from "../stages/notes";
 import { replacePasses } from "../state/page";
 import { plural } from "../ui/format";
 import { FixButton, Messages } from "../ui/Messages";
@@ -11,6 +10,10 @@ interface Props {
   first?: number | undefined;
   onPlace(remark: Remark): void;
 }
+
+/** What the user must know, or can act on, comes first. */
+const KIND_ORDER = ["warning", "missed", "note", "applied"];
+const byUrgency = (a: Remark, b: Remark) => KIND_ORDER.indexOf(a.kind) - KIND_ORDER.indexOf(b.kind);
 
 type Repeated = Remark & { repeats: Remark[] };
 

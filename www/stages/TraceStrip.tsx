@@ -45,11 +45,7 @@ export function TraceStrip() {
               <span class="choice-detail">
                 {index === 0 ? truncate(describeSource(places), 40) : stageName(summary)}
               </span>{" "}
-              <code>
-                {names.length > 0
-                  ? truncate(names.join(", "), index === current?.index ? 64 : 24)
-                  : "nothing"}
-              </code>
+              <code>{names.length > 0 ? truncate(names.join(", "), 64) : "nothing"}</code>
             </button>
           </li>
         ))}

@@ -4,18 +4,12 @@ import type { Listing, Remark } from "../worker/types";
 /** A fused call can collect the remarks of many nodes; the list of remarks has them all. */
 const MOST_PER_LINE = 3;
 
-const KIND_ORDER = ["warning", "missed", "note", "applied"];
-
-/** Sorts remarks so that what the user must know, or can act on, comes first. */
-export const byUrgency = (a: Pick<Remark, "kind">, b: Pick<Remark, "kind">) =>
-  KIND_ORDER.indexOf(a.kind) - KIND_ORDER.indexOf(b.kind);
-
-/** Without `showsAll`, only warnings. */
+/** Warnings come first, and without `showsAll` alone. */
 export function notesByLine({ remarkLines }: Listing, remarks: Remark[], showsAll = true) {
   const notes = new Map<number, LineNote[]>();
   const placed = remarks.map((remark, index) => ({ ...remark, line: remarkLines[index] ?? 0 }));
-  for (const { kind, message: marked, line } of placed.sort(byUrgency)) {
-    if (!showsAll && kind !== "warning") break;
+  const warnings = placed.filter(({ kind }) => kind === "warning");
+  for (const { kind, message: marked, line } of showsAll ? [...warnings, ...placed] : warnings) {
     const message = marked.replaceAll("`", "");
     const onLine = notes.get(line) ?? [];
     if (onLine.length < MOST_PER_LINE && !onLine.some((note) => note.message === message)) {
