@@ -26,6 +26,16 @@ test("Compare takes a model as the second program", async ({ playground }) => {
   await expect(playground.results).toContainText("small.tflite identical");
 });
 
+test("a comparison names the model's nodes, not lines", async ({ playground, page }) => {
+  const withoutWeights = await playground.ir.innerText();
+  await playground.tab("Compare");
+  await page.getByRole("textbox", { name: "Second program" }).fill(withoutWeights);
+  await playground.button("Compare programs").click();
+  await expect(playground.results).toContainText(/first part at qnn\.conv2d conv/);
+  await playground.results.getByRole("button", { name: "depthwise" }).first().click();
+  await expect(playground.ir.locator(".lit")).toContainText(["qnn.conv2d"]);
+});
+
 test("Reduce ends in Relay text that can be edited", async ({ playground, page }) => {
   await playground.addPass("qnn.CanonicalizeOps");
   await playground.tab("Reduce");

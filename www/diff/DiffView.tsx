@@ -90,9 +90,9 @@ function Comparison({ before, after }: { before: Side; after: Side }) {
         {added + removed === 0 ? (
           <span class="muted">No differences</span>
         ) : (
-          <>
+          <span>
             <span class="badge good">{added} added</span> <span class="badge error">{removed} removed</span>
-          </>
+          </span>
         )}
       </div>
       <DiffRows
