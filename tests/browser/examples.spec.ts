@@ -17,6 +17,7 @@ const PROMISES: Record<string, string | RegExp> = {
   "Pasted from a mail": "nn.softmax",
   "TorchScript: an in-place add": "negative",
   "TorchScript: a quantized pool": /dtype="int32".*nn\.avg_pool2d/s,
+  "A quantized ONNX model": /qnn\.conv2d.*qnn\.dense/s,
   "A TFLite model in int8": /qnn\.conv2d.*qnn\.dense/s,
 };
 

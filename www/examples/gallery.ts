@@ -145,6 +145,13 @@ export const EXAMPLES: Example[] = [
     passes: [],
   },
   {
+    title: "A quantized ONNX model",
+    hint: "The file holds float layers between quantize and dequantize pairs. The pass turns them into integer layers.",
+    file: "small.onnx",
+    passes: named("FakeQuantizationToInteger"),
+    view: { types: false },
+  },
+  {
     title: "A TFLite model in int8",
     hint: "Select a node of the outline to see the calls that it became. A note says what TVM 0.19 would refuse.",
     file: "small.tflite",
