@@ -122,10 +122,10 @@ impl Key {
         words
     }
 
-    /// A key whose path is used up gets a new secret, and starts again.
+    /// A key whose path is used up gets a new secret, and starts again. TVM uses only the first word of the path.
     fn split(self) -> [Key; 2] {
         let renewed = Key { secret: self.block(0), path: 0, counter: [0; 2], next_turn: FIRST_TURN };
-        let key = if self.next_turn == 0 { renewed } else { self };
+        let key = if self.next_turn >> 64 == 0 { renewed } else { self };
         [0, key.next_turn].map(|turn| Key { path: key.path | turn, next_turn: key.next_turn >> 1, ..key })
     }
 
@@ -150,12 +150,10 @@ fn pair([first, second]: [Result<Tensor>; 2]) -> Result<Value> {
     Ok(Value::Tuple([first?.into(), second?.into()].into()))
 }
 
+type FromBits<'f> = &'f dyn Fn(&[u64], &[usize]) -> Result<Tensor>;
+
 /// The next key, and what `make` makes of `per_element` random words for each element of its shape.
-fn draw(
-    call: &EvalCall,
-    per_element: usize,
-    make: &dyn Fn(&[u64], &[usize]) -> Result<Tensor>,
-) -> Result<Value> {
+fn draw(call: &EvalCall, per_element: usize, make: FromBits) -> Result<Value> {
     let Some(drawn) = call.result.parts().last().and_then(Type::as_tensor) else {
         bail!("it gives no tensor")
     };

@@ -17,10 +17,9 @@ pub const OPS: &[Converter] = &[
     one("MaxUnpool", unpool),
 ];
 
-const AVERAGE: [&'static str; 3] = ["nn.avg_pool1d", "nn.avg_pool2d", "nn.avg_pool3d"];
-const GLOBAL_MAX: [&'static str; 3] =
-    ["nn.adaptive_max_pool1d", "nn.global_max_pool2d", "nn.adaptive_max_pool3d"];
-const GLOBAL_AVERAGE: [&'static str; 3] =
+const AVERAGE: [&str; 3] = ["nn.avg_pool1d", "nn.avg_pool2d", "nn.avg_pool3d"];
+const GLOBAL_MAX: [&str; 3] = ["nn.adaptive_max_pool1d", "nn.global_max_pool2d", "nn.adaptive_max_pool3d"];
+const GLOBAL_AVERAGE: [&str; 3] =
     ["nn.adaptive_avg_pool1d", "nn.global_avg_pool2d", "nn.adaptive_avg_pool3d"];
 
 fn global<'a>(x: Term<'a>, pools: [&str; 3], reduction: &str) -> Term<'a> {
