@@ -11,7 +11,7 @@ use std::fmt::{Display, Write};
 use std::ops::Range;
 
 use names::Names;
-pub use names::{input_names, renamed_inputs};
+pub use names::renamed_inputs;
 use plan::{Block, Line, Plan};
 
 use super::literal::{scalar_text, scalar_text_for_tvm};

@@ -74,7 +74,7 @@ impl Names {
 }
 
 /// The name, without `%` or quotes, under which each parameter of the entry function is printed.
-pub fn input_names(arena: &Arena, entry: ExprId, for_tvm: bool) -> Vec<String> {
+fn input_names(arena: &Arena, entry: ExprId, for_tvm: bool) -> Vec<String> {
     let mut names = Names::new(for_tvm);
     arena[entry].binders().into_iter().filter_map(|var| Some(names.take(&arena.as_var(var)?.name))).collect()
 }

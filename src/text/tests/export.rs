@@ -4,7 +4,7 @@ use expect_test::expect;
 
 use super::{parsed, reprinted};
 use crate::ir::{Typed, Types};
-use crate::text::{PrintOptions, input_names, print};
+use crate::text::{PrintOptions, print, renamed_inputs};
 
 fn export(source: &str) -> Result<String, String> {
     let (arena, parsed) = parsed(source);
@@ -89,7 +89,10 @@ fn wide_indices_get_a_cast() {
 #[test]
 fn the_printed_names_of_inputs_are_known() {
     let (arena, parsed) = parsed("def @main(%in.1: int8, %_x: int8, %in_1: int8) { %_x }");
-    let names = |for_tvm| input_names(&arena, parsed.module.entry().unwrap(), for_tvm);
-    assert_eq!(names(false), ["in.1", "v_x", "in_1"]);
-    assert_eq!(names(true), ["in_1", "v_x", "in_11"]);
+    let renamed = |for_tvm| {
+        let inputs = renamed_inputs(&arena, &parsed.module, for_tvm).into_iter();
+        inputs.map(|(_, own, printed)| format!("{own} {printed}")).collect::<Vec<_>>()
+    };
+    assert_eq!(renamed(false), ["_x v_x"]);
+    assert_eq!(renamed(true), ["in.1 in_1", "_x v_x", "in_1 in_11"]);
 }
