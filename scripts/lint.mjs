@@ -1,8 +1,12 @@
 // Formatting, lints and types. The types need the declarations that a build generates.
-import { installNpmPackages, installWasmTools, run, WASM_TARGET } from "./setup.mjs";
+import { installNpmPackages, installPythonTools, installWasmTools, run, WASM_TARGET } from "./setup.mjs";
 
 installNpmPackages();
 installWasmTools();
+const python = installPythonTools();
+run(python, "-m", "ruff", "format", "--check");
+run(python, "-m", "ruff", "check");
+run(python, "-m", "mypy", "--strict", "--cache-dir", "target/mypy", "www/examples");
 run("cargo", "fmt", "--check");
 run("cargo", "clippy", "--all-targets", "--", "-D", "warnings");
 run("cargo", "clippy", "--all-targets", "--all-features", "--target", WASM_TARGET, "--", "-D", "warnings");

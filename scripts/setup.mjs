@@ -10,6 +10,7 @@ export const WASM_TARGET = "wasm32-unknown-unknown";
 // Inside the checkout, so that another version of wasm-bindgen on the machine is left alone.
 const TOOLS = join(ROOT, "target", "tools");
 process.env.PATH = [join(TOOLS, "bin"), join(ROOT, "node_modules", ".bin"), process.env.PATH].join(delimiter);
+const IS_WINDOWS = process.platform === "win32";
 
 /** @param {string} message @returns {never} */
 export function fail(message) {
@@ -20,7 +21,7 @@ export function fail(message) {
 /** @param {string} command @param {string[]} args @param {import("node:child_process").StdioOptions} stdio */
 function spawn(command, args, stdio) {
   // On Windows, npm and the tools that it installs are batch files.
-  const shell = process.platform === "win32";
+  const shell = IS_WINDOWS;
   return spawnSync(command, shell ? args.map((arg) => `"${arg}"`) : args, {
     cwd: ROOT,
     stdio,
@@ -51,7 +52,9 @@ export function outputOf(command, ...args) {
 function requireNode() {
   const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
   if ((major === 20 && minor >= 19) || (major === 22 && minor >= 12) || major > 22) return;
-  fail(`the build needs Node 20.19, 22.12 or later, and this is ${process.versions.node}; see https://nodejs.org`);
+  fail(
+    `the build needs Node 20.19, 22.12 or later, and this is ${process.versions.node}; see https://nodejs.org`,
+  );
 }
 
 export function installNpmPackages() {
@@ -83,4 +86,23 @@ function installWasmBindgen() {
 export function installWasmTools() {
   installWasmTarget();
   installWasmBindgen();
+}
+
+/** Installs ruff and mypy into an environment of their own, and gives its Python. */
+export function installPythonTools() {
+  const home = join(TOOLS, "python");
+  const python = join(home, IS_WINDOWS ? "Scripts/python.exe" : "bin/python");
+  if (!existsSync(python) && !succeeds(IS_WINDOWS ? "python" : "python3", "-m", "venv", home))
+    fail("the lints need Python 3.10 or later, with venv; see https://www.python.org");
+  run(
+    python,
+    "-m",
+    "pip",
+    "install",
+    "--quiet",
+    "--disable-pip-version-check",
+    "-r",
+    "scripts/lint-requirements.txt",
+  );
+  return python;
 }

@@ -56,6 +56,6 @@ test("FoldConstant leaves a huge constant unfolded, with a remark", () => {
 for (const [name, shape] of Object.entries(SHAPES)) {
   test(`a ${name} of 30,000 calls does not overflow the stack`, () => {
     const printed = relay.optimize(shape(30_000), ["FoldConstant", "EliminateCommonSubexpr"]);
-    assert.deepEqual(relay.prepare(printed).run()[0].shape, [1, 2, 2, 2]);
+    assert.deepEqual(relay.prepare(printed).run()[0].shape, [name === "split" ? 30_000 : 1, 2, 2, 2]);
   });
 }

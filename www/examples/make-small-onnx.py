@@ -25,7 +25,9 @@ def node(op: str, name: str, *inputs: str, **attributes: int | list[int]) -> str
 def rounded(x: str, scale: float, zero: int) -> str:
     """A quantize and dequantize pair, which says how to hold `x` in int8."""
     parameters = constant(f"{x}_scale", scale, np.float32), constant(f"{x}_zero", zero, np.int8)
-    return node("DequantizeLinear", f"{x}_real", node("QuantizeLinear", f"{x}_int8", x, *parameters), *parameters)
+    return node(
+        "DequantizeLinear", f"{x}_real", node("QuantizeLinear", f"{x}_int8", x, *parameters), *parameters
+    )
 
 
 def learned(name: str, shape: tuple[int, ...], scale: float, dtype: DTypeLike) -> str:
@@ -34,7 +36,9 @@ def learned(name: str, shape: tuple[int, ...], scale: float, dtype: DTypeLike) -
     return node("DequantizeLinear", name, values, *parameters)
 
 
-def layer(op: str, name: str, x: str, scale: float, shape: tuple[int, ...], **attributes: int | list[int]) -> str:
+def layer(
+    op: str, name: str, x: str, scale: float, shape: tuple[int, ...], **attributes: int | list[int]
+) -> str:
     """`scale` is that of `x`."""
     weight_scale = 1 / (64 * float(np.prod(shape[1:])) ** 0.5)
     weight = learned(f"{name}_weight", shape, weight_scale, np.int8)
