@@ -191,9 +191,18 @@ pub fn write_file(repro: &Repro) -> Result<Vec<u8>> {
 
 /// The text from the start of a repro on, damaged or not. A sentence or a Markdown fence may stand before it.
 pub(super) fn find(text: &str) -> Option<&str> {
-    let before = &text[..text.find(&format!("\"{FORMAT}\""))?];
-    let is_object = |&(at, _): &(usize, &str)| text[at + 1..].trim_start().starts_with('"');
-    before.match_indices('{').find(is_object).map(|(at, _)| &text[at..])
+    /// Each try may read all that stands before the repro.
+    const TRIES: usize = 32;
+    let mark = format!("\"{FORMAT}\"");
+    let before = text
+        .match_indices(&mark)
+        .map(|(at, _)| &text[..at])
+        .find(|before| before.trim_end().ends_with(':'))?;
+    let objects =
+        before.match_indices('{').map(|(at, _)| at).filter(|at| text[at + 1..].trim_start().starts_with('"'));
+    let is_still_open =
+        |&at: &usize| serde_json::from_str::<IgnoredAny>(&before[at..]).is_err_and(|cause| cause.is_eof());
+    objects.take(TRIES).find(is_still_open).or_else(|| before.rfind('{')).map(|at| &text[at..])
 }
 
 pub(super) fn read_file(bytes: &[u8]) -> Result<Repro> {

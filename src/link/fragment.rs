@@ -33,19 +33,23 @@ fn split_version(link: &str) -> Option<(u64, &str)> {
 
 /// The text from a link's `#` on, damaged or not. A link that stands beside a program is only a mention.
 pub(super) fn find(text: &str) -> Option<&str> {
-    // A zlib stream starts with the byte 0x78.
-    const DATA: &str = "e";
+    // In base64, how a zlib stream starts at each level of compression.
+    const DATA: [&str; 4] = ["eA", "eF", "eJ", "eN"];
+    let has_data = |link: &str| {
+        split_version(link).is_some_and(|(_, data)| DATA.iter().any(|start| data.starts_with(start)))
+    };
+    let has_program = ["def @", "(%", "free_var"].iter().any(|mark| text.contains(mark));
     let first_word = text.split_whitespace().next().unwrap_or_default();
     if ["#", "http://", "https://"].iter().any(|start| first_word.starts_with(start))
         && split_version(first_word).is_some()
+        && (has_data(first_word) || !has_program)
     {
         return Some(text);
     }
-    if ["def @", "(%", "free_var"].iter().any(|mark| text.contains(mark)) {
+    if has_program {
         return None;
     }
-    let mut fragments = text.match_indices("#v").map(|(at, _)| &text[at..]);
-    fragments.find(|rest| split_version(rest).is_some_and(|(_, data)| data.starts_with(DATA)))
+    text.match_indices("#v").map(|(at, _)| &text[at..]).find(|rest| has_data(rest))
 }
 
 /// Reads a URL or its fragment. Line breaks that mail has put into it do no harm.

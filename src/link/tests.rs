@@ -67,10 +67,21 @@ fn a_link_or_a_file_opens_from_within_a_message() {
         format!("See #v1.2 and [this]({}).", link.trim()),
         format!("<{}>", link.trim()),
         format!("With {{braces}} before it:\n```json\n{file}```\nThanks"),
+        format!(
+            "My options are {{\"a\": {{\"b\": 1}}}}, and this is the \"relay-playground-repro\":\n{file}"
+        ),
+        format!("Unlike in https://example.org/#v2.examples, {link}"),
     ] {
         assert_eq!(opened(message), whole);
     }
     assert_eq!(opened(format!("// from {link}\ndef @main() {{ 1 }}")), None);
+    assert_eq!(opened("https://example.org/notes#v0.19\ndef @main() { 1 }"), None);
+}
+
+#[test]
+fn a_file_that_a_reply_has_quoted_is_not_taken_for_its_source() {
+    let quoted = fixture("v1.relay.json").replace('\n', "\n> ");
+    assert!(refusal(Opened::file(quoted.into())).starts_with("the repro file is damaged"));
 }
 
 #[test]
