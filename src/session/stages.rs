@@ -134,6 +134,15 @@ impl Session {
         Ok(text::print(self.typed(stage)?, options).map_err(|cause| self.locate(cause))?.text)
     }
 
+    pub fn text_in_pieces(
+        &self,
+        stage: usize,
+        options: &PrintOptions,
+        take: impl FnMut(&str),
+    ) -> Result<(), Error> {
+        text::print_in_pieces(self.typed(stage)?, options, take).map_err(|cause| self.locate(cause))
+    }
+
     /// The last stage as a complete program.
     pub fn final_text(&self) -> Result<String, Error> {
         self.text(self.last_stage(), &PrintOptions { metadata: true, for_tvm: false })

@@ -5,8 +5,10 @@ use super::*;
 use crate::backend::Backend;
 use crate::frontend::Setup;
 use crate::passes::PassCall;
+use crate::samples::Data;
 use crate::tensor::formats::{npy, npz};
 use crate::tensor::{DType, Tensor};
+use crate::text::PrintOptions;
 
 const SCALED: &str = "def @main(%x: Tensor[(1, 2), float32]) {
   multiply(%x, meta[relay.Constant][0] /* ty=Tensor[(2), float32] */)
@@ -53,6 +55,22 @@ fn a_result_names_its_stand_ins_and_samples() {
         Basis { stand_ins: vec![WEIGHT.into()], samples: vec!["x".into()] }
     );
     assert!(program.basis(&[("x".into(), tensor(DType::Float32, &[1, 2]))].into()).samples.is_empty());
+}
+
+#[test]
+fn the_text_comes_in_small_pieces_and_keeps_data_of_any_length() {
+    for length in [1, 2, 3, 4, 300_001] {
+        let data = tensor(DType::UInt8, &[length]);
+        let source = format!("def @main(%w: Tensor[({length}), uint8]) {{ %w }}");
+        let setup = Setup { weights: [("w".into(), Data::Given(data.clone()))].into(), ..Setup::default() };
+        let session = Session::open(source.into(), setup, || 0.0);
+        let (options, mut pieces) = (PrintOptions { metadata: true, for_tvm: false }, Vec::new());
+        session.text_in_pieces(0, &options, |piece| pieces.push(piece.to_string())).unwrap();
+        assert!(pieces.iter().all(|piece| piece.len() < 150_000));
+        assert_eq!(pieces.concat(), session.final_text().unwrap());
+        let mut program = open(&pieces.concat()).prepare(Backend::Reference).unwrap();
+        assert_eq!(program.run(&BTreeMap::new()).unwrap(), [data]);
+    }
 }
 
 #[test]
@@ -104,7 +122,7 @@ fn a_file_fills_what_it_names_and_lists_the_rest() {
 fn a_lone_array_without_a_name_goes_to_the_only_input() {
     let data = tensor(DType::Float32, &[1, 2]);
     let two_inputs = "def @main(%a: Tensor[(1, 2), float32], %b: Tensor[(1, 2), float32]) { %a + %b }";
-    assert_eq!(matched(SCALED, &npy::write(&data), None), r#"["x"] [] [] []"#);
+    assert_eq!(matched(SCALED, &npy::write(&data).unwrap(), None), r#"["x"] [] [] []"#);
     assert_eq!(matched(SCALED, &archive(&[("arr_0", data.clone())]), None), r#"["x"] [] [] []"#);
     assert_eq!(matched(two_inputs, &archive(&[("arr_0", data)]), None), r#"[] [] [] ["arr_0"]"#);
 }

@@ -20,7 +20,7 @@ pub use decode::{check_size, decode};
 pub use lexer::prefix_len;
 pub use parsed::Parsed;
 pub use paste::Paste;
-pub use printer::{PrintOptions, print, renamed_inputs};
+pub use printer::{PrintOptions, print, print_in_pieces, renamed_inputs};
 pub use read::parse;
 pub use repair::repair;
 

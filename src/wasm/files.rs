@@ -60,6 +60,26 @@ pub fn read_tensors(bytes: &[u8]) -> JsResult<Vec<Ts<NamedTensor>>> {
     list_to_js(NamedTensor::list(formats::read(bytes)?))
 }
 
+#[derive(Default, Serialize, Tsify)]
+pub struct Expected {
+    outputs: Vec<Tensor>,
+    /// One for each entry that is no tensor, such as a label, and so cannot be an output.
+    notes: Vec<String>,
+}
+
+/// Like `readTensors`, for a file of outputs.
+#[wasm_bindgen(js_name = readExpected)]
+pub fn read_expected(bytes: &[u8]) -> JsResult<Ts<Expected>> {
+    let mut expected = Expected::default();
+    for (name, tensor) in formats::entries(bytes)? {
+        match tensor {
+            Ok(tensor) => expected.outputs.push((&tensor).into()),
+            Err(cause) => expected.notes.push(format!("`{name}` is left out: {cause}")),
+        }
+    }
+    to_js(&expected)
+}
+
 #[wasm_bindgen(js_name = writeNpz)]
 pub fn write_npz(tensors: Ts<TensorEntries>) -> JsResult<Vec<u8>> {
     Ok(npz::write(&read_entries(tensors, "tensor")?)?)
@@ -67,7 +87,7 @@ pub fn write_npz(tensors: Ts<TensorEntries>) -> JsResult<Vec<u8>> {
 
 #[wasm_bindgen(js_name = writeNpy)]
 pub fn write_npy(tensor: Ts<Tensor>) -> JsResult<Vec<u8>> {
-    Ok(npy::write(&from_js::<Tensor>(tensor)?.read()?))
+    Ok(npy::write(&from_js::<Tensor>(tensor)?.read()?)?)
 }
 
 /// The type on one line, then the elements.

@@ -139,8 +139,12 @@ impl Session {
         Ok(self.0.last_stage())
     }
 
-    pub fn text(&self, stage: usize, metadata: bool, for_tvm: bool) -> JsResult<String> {
-        Ok(self.0.text(stage, &PrintOptions { metadata, for_tvm })?)
+    /// The text is joined in JavaScript's memory, which, unlike ours, shrinks again.
+    pub fn text(&self, stage: usize, metadata: bool, for_tvm: bool) -> JsResult<JsString> {
+        let mut text = JsString::from("");
+        let append = |piece: &str| text = text.concat(&piece.into());
+        self.0.text_in_pieces(stage, &PrintOptions { metadata, for_tvm }, append)?;
+        Ok(text)
     }
 
     /// The Python for TVM, up to `stage` and then a pass that `failed` there. A module or input of more than

@@ -75,8 +75,9 @@ pub fn read(bytes: &[u8]) -> Result<Tensor> {
 }
 
 /// What precedes the elements in a version 1 file.
-pub(super) fn header(tensor: &Tensor) -> Vec<u8> {
+pub(super) fn header(tensor: &Tensor) -> Result<Vec<u8>> {
     const ALIGNMENT: usize = 64;
+    ensure!(DType::ALL.contains(&tensor.dtype()), "NumPy has no dtype {}", tensor.dtype());
     let order = if tensor.dtype().size() == 1 { '|' } else { '<' };
     let sizes: String = tensor.shape().iter().map(|size| format!("{size}, ")).collect();
     let sizes = sizes.trim_end_matches(if tensor.rank() == 1 { &[' '][..] } else { &[',', ' '] });
@@ -87,9 +88,9 @@ pub(super) fn header(tensor: &Tensor) -> Vec<u8> {
     let start = MAGIC.len() + 4;
     let length = (start + dict.len() + 1).next_multiple_of(ALIGNMENT) - start;
     let padded = format!("{dict:width$}\n", width = length - 1);
-    [MAGIC, &[1, 0], &(length as u16).to_le_bytes(), padded.as_bytes()].concat()
+    Ok([MAGIC, &[1, 0], &(length as u16).to_le_bytes(), padded.as_bytes()].concat())
 }
 
-pub fn write(tensor: &Tensor) -> Vec<u8> {
-    [&header(tensor), tensor.bytes()].concat()
+pub fn write(tensor: &Tensor) -> Result<Vec<u8>> {
+    Ok([&header(tensor)?, tensor.bytes()].concat())
 }

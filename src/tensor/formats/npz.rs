@@ -46,12 +46,13 @@ fn unpack(archive: &mut Archive, index: usize) -> ZipResult<Vec<u8>> {
 }
 
 pub fn write(tensors: &NamedTensors) -> Result<Vec<u8>> {
+    let headers = tensors.iter().map(|(_, tensor)| npy::header(tensor)).collect::<Result<Vec<_>>>()?;
     let pack = || -> ZipResult<_> {
         let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
         let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
-        for (name, tensor) in tensors {
+        for ((name, tensor), header) in tensors.iter().zip(headers) {
             archive.start_file(format!("{name}.npy"), stored)?;
-            archive.write_all(&npy::header(tensor))?;
+            archive.write_all(&header)?;
             archive.write_all(tensor.bytes())?;
         }
         Ok(archive.finish()?.into_inner())

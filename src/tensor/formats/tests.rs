@@ -24,7 +24,8 @@ fn params(tensors: &NamedTensors) -> Vec<u8> {
         bytes.extend([&(name.len() as u64).to_le_bytes(), name.as_bytes()].concat());
     }
     bytes.extend(count);
-    bytes.extend(tensors.iter().flat_map(|(_, tensor)| tvm::write_array(tensor)));
+    bytes
+        .extend(tensors.iter().flat_map(|(_, tensor)| [&tvm::array_header(tensor), tensor.bytes()].concat()));
     bytes
 }
 
@@ -54,7 +55,7 @@ fn widens_bfloat16() {
 #[test]
 fn writes_npy_as_numpy_does() {
     let file = fixture("v1.npy");
-    assert_eq!(npy::write(&npy::read(&file).unwrap()), file);
+    assert_eq!(npy::write(&npy::read(&file).unwrap()).unwrap(), file);
 }
 
 #[test]

@@ -35,7 +35,8 @@ pub fn read_array(bytes: &[u8]) -> Result<Tensor> {
     next_array(&mut Cursor::new(bytes))
 }
 
-pub fn write_array(tensor: &Tensor) -> Vec<u8> {
+/// What precedes the elements of an array.
+pub fn array_header(tensor: &Tensor) -> Vec<u8> {
     const FIRST_CPU: u64 = 1;
     let mut bytes = [ARRAY_MAGIC, 0, FIRST_CPU].map(u64::to_le_bytes).concat();
     bytes.extend((tensor.rank() as u32).to_le_bytes());
@@ -44,7 +45,6 @@ pub fn write_array(tensor: &Tensor) -> Vec<u8> {
     for &size in tensor.shape().iter().chain([&tensor.bytes().len()]) {
         bytes.extend((size as u64).to_le_bytes());
     }
-    bytes.extend_from_slice(tensor.bytes());
     bytes
 }
 

@@ -8,13 +8,16 @@ use serde_json::Value;
 use crate::ir::{AttrValue, Attrs};
 use crate::ops::OpDef;
 use crate::tensor::Tensor;
-use crate::tensor::formats::tvm::write_array;
+use crate::tensor::formats::tvm::array_header;
 use crate::text::lexer::{METADATA, prefix_len};
 use crate::text::literal::float_text;
 use crate::text::reserved::CONSTANT;
 
 /// Node 0 is null, and node 1 the root.
 const FIRST_NODE: usize = 2;
+
+/// How much data is encoded at a time. Base64 pads only what is no multiple of three.
+const CHUNK_BYTES: usize = 3 << 14;
 
 #[derive(Default)]
 pub struct TableWriter {
@@ -136,11 +139,17 @@ impl TableWriter {
         format!("meta[{key}][{}]", list.len() - 1)
     }
 
-    pub fn write(mut self, out: &mut String) {
+    /// About how long the constants' data is as text.
+    pub fn data_length(&self) -> usize {
+        self.tensors.iter().map(|tensor| tensor.bytes().len() / 3 * 4 + 512).sum()
+    }
+
+    /// Appends the table. Between chunks of data, `drain` may take what `out` holds.
+    pub fn write(mut self, out: &mut String, mut drain: impl FnMut(&mut String)) {
         let lists = std::mem::take(&mut self.lists);
         let keys: Vec<_> = lists.keys().collect();
         let arrays: Vec<_> = lists.values().map(|list| self.array(list)).collect();
-        out.reserve(self.tensors.iter().map(|tensor| tensor.bytes().len() / 3 * 4 + 512).sum());
+        out.push('\n');
         out.push_str(METADATA);
         out.push_str("\n{\n  \"root\": 1,\n  \"nodes\": [\n    {\"type_key\": \"\"},\n    ");
         out.push_str(&format!(r#"{{"type_key": "Map", "keys": {keys:?}, "data": {arrays:?}}}"#));
@@ -151,7 +160,14 @@ impl TableWriter {
         out.push_str("\n  ],\n  \"b64ndarrays\": [");
         for (index, tensor) in self.tensors.iter().enumerate() {
             out.push_str(if index == 0 { "\n    \"" } else { ",\n    \"" });
-            STANDARD.encode_append(write_array(tensor), out);
+            let mut head = array_header(tensor);
+            let filler = head.len().next_multiple_of(3) - head.len();
+            let (first, rest) = tensor.bytes().split_at(filler.min(tensor.bytes().len()));
+            head.extend(first);
+            for chunk in [&*head].into_iter().chain(rest.chunks(CHUNK_BYTES)) {
+                STANDARD.encode_append(chunk, out);
+                drain(out);
+            }
             out.push('"');
         }
         out.push_str("\n  ],\n  \"attrs\": {\"tvm_version\": \"0.19.0\"}\n}\n");

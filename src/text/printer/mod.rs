@@ -38,6 +38,32 @@ pub struct Printed {
 
 /// A node that is absent from `typed.types` gets no type comment.
 pub fn print(typed: Typed, options: &PrintOptions) -> Result<Printed> {
+    let (mut printed, table) = print_code(typed, options)?;
+    if let Some(table) = table {
+        printed.text.reserve(table.data_length());
+        table.write(&mut printed.text, |_| {});
+    }
+    Ok(printed)
+}
+
+/// The text of `print` in pieces, so that a model's weights are never in memory as text too.
+pub fn print_in_pieces(typed: Typed, options: &PrintOptions, mut take: impl FnMut(&str)) -> Result<()> {
+    const PIECE_BYTES: usize = 1 << 16;
+    let (Printed { mut text, .. }, table) = print_code(typed, options)?;
+    if let Some(table) = table {
+        table.write(&mut text, |piece| {
+            if piece.len() >= PIECE_BYTES {
+                take(piece);
+                piece.clear();
+            }
+        });
+    }
+    take(&text);
+    Ok(())
+}
+
+/// All but `#[metadata]`, and the table for that if it is wanted.
+fn print_code(typed: Typed, options: &PrintOptions) -> Result<(Printed, Option<TableWriter>)> {
     let Typed { arena, module, types } = typed;
     let mut printer = Printer {
         arena,
@@ -66,11 +92,8 @@ pub fn print(typed: Typed, options: &PrintOptions) -> Result<Printed> {
         printer.spellings = inputs.take_if(|_| Some(function) == entry).unwrap_or_default();
         printer.global_function(name, function)?;
     }
-    if (options.metadata || options.for_tvm) && !printer.table.is_empty() {
-        printer.out.push('\n');
-        printer.table.write(&mut printer.out);
-    }
-    Ok(Printed { text: printer.out, nodes: printer.nodes })
+    let has_table = (options.metadata || options.for_tvm) && !printer.table.is_empty();
+    Ok((Printed { text: printer.out, nodes: printer.nodes }, has_table.then_some(printer.table)))
 }
 
 struct Printer<'a> {
