@@ -29,9 +29,9 @@ export function optimize(wasm, given) {
   return afterPasses(wasm, given, (session, last) => session.text(last, true, false));
 }
 
-/** @param {Wasm} wasm @param {Given & { source: string }} given */
-export function importTorchScript(wasm, { source, additions }) {
-  const session = wasm.Session.fromTorchScript(source, additions.params, additions.setup);
+/** @param {Wasm} wasm @param {string} graph @param {Additions} additions */
+export function importTorchScript(wasm, graph, { params, setup }) {
+  const session = wasm.Session.fromTorchScript(graph, params, setup);
   return using(session, () => session.text(session.requirePasses([]), true, false));
 }
 
@@ -44,8 +44,19 @@ export function prepare(wasm, given) {
 export function explain(wasm, given, metadata) {
   return afterPasses(wasm, given, (session, _, { passes }) => {
     const { stages } = session.setPasses(passes);
-    return results.explanation(wasm, session, stages, (stage) => session.text(stage, metadata, false));
+    const explained = results.explanation(wasm, session, stages, (stage) =>
+      session.text(stage, metadata, false),
+    );
+    return { ...explained, notes: [...explained.notes, ...noteUnusedParams(session, given.additions)] };
   });
+}
+
+/** @param {Session} session @param {Additions} additions @returns {Api.Note[]} */
+function noteUnusedParams(session, { params }) {
+  const used = new Set(session.summary().standIns.map(({ name }) => name));
+  const unused = params.map(([name]) => name).filter((name) => !used.has(name));
+  const message = `params: the program has no use for ${results.listNames(unused)}`;
+  return unused.length ? [{ kind: "note", message, line: 1, column: 1 }] : [];
 }
 
 /** @param {Wasm} wasm @param {Given} given */

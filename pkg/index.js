@@ -32,16 +32,27 @@ const isBytes = (value) => Object(value)[Symbol.toStringTag] === "Uint8Array";
 /** @param {Uint8Array} bytes */
 function requireBytes(bytes) {
   if (!isBytes(bytes)) throw new TypeError("the file must be a Uint8Array");
-  return bytes;
+  // One that was transferred to a worker has no length, and reading it would throw inside the wasm.
+  return bytes.length ? bytes : new Uint8Array();
 }
 
-/** @template {Source} S @param {S} source @param {LinkOptions} options */
-function given(source, { passes = [], inputs = {}, params = {}, shapes = {}, files = {}, program, backend }) {
-  if (typeof source !== "string" && !isBytes(source))
-    throw new TypeError("the source must be a string or a Uint8Array");
-  const setup = { shapes, files, program: program ?? 0 };
+/** @param {Source} source */
+function requireSource(source) {
+  if (typeof source === "string") return source;
+  if (!isBytes(source)) throw new TypeError("the source must be a string or a Uint8Array");
+  return requireBytes(source);
+}
+
+/** @param {Source} source @param {LinkOptions} options */
+function given(source, { passes = [], inputs = {}, params = {}, shapes, files, program, backend }) {
+  const beside = Object.entries(files ?? {}).map(([name, bytes]) => [name, requireBytes(bytes)]);
+  const setup = { shapes: shapes ?? {}, files: Object.fromEntries(beside), program: program ?? 0 };
   const additions = { passes, inputs: Object.entries(inputs), params: Object.entries(params), setup };
-  return { source, additions, backend: backend === undefined ? undefined : String(backend) };
+  return {
+    source: requireSource(source),
+    additions,
+    backend: backend === undefined ? undefined : String(backend),
+  };
 }
 
 /** @param {import("./wasm/relay.js").Program} prepared @param {Guard} guard @returns {Program} */
@@ -75,7 +86,7 @@ export async function load() {
       wrapProgram(guard.call(calls.prepare, wasm, given(source, options)), guard),
     importTorchScript(graph, params = {}, { shapes } = {}) {
       if (typeof graph !== "string") throw new TypeError("the source must be a string");
-      return guard.call(calls.importTorchScript, wasm, given(graph, { params, shapes }));
+      return guard.call(calls.importTorchScript, wasm, graph, given(graph, { params, shapes }).additions);
     },
     importModel: (bytes, options = {}) =>
       guard.call(calls.optimize, wasm, given(requireBytes(bytes), options)),
@@ -90,7 +101,7 @@ export async function load() {
     readTensors: (bytes) => byName(guard.call(wasm.readTensors, requireBytes(bytes))),
     writeTensors: (tensors) => guard.call(wasm.writeNpz, Object.entries(tensors)),
     makeLink: (source, options = {}) =>
-      `${guard.call(pageUrl, options.base)}#${guard.call(wasm.encodeLink, pinned(source, options))}`,
+      `${pageUrl(options.base?.toString())}#${guard.call(wasm.encodeLink, pinned(source, options))}`,
     makeRepro: (source, options = {}) => guard.call(wasm.encodeRepro, pinned(source, options)),
     readLink: (link) =>
       guard.call(

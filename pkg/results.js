@@ -18,6 +18,12 @@ export function note({ severity, message, place }) {
   return { kind: severity, message, ...position(place) };
 }
 
+/** The first few names, in backticks. @param {string[]} names */
+export function listNames(names) {
+  const shown = names.slice(0, 5).map((name) => `\`${name}\``);
+  return shown.join(", ") + (names.length > shown.length ? ` and ${names.length - shown.length} more` : "");
+}
+
 /** @param {Wasm} wasm @param {Own.PassSpec[]} passes */
 export function spell(wasm, passes) {
   return passes.filter(({ enabled }) => enabled !== false).map((pass) => wasm.spellPass(pass));

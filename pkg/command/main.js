@@ -44,11 +44,7 @@ async function main(args) {
   const request = await readRequest(wasm, file, flags);
   checkOutput(name, file, request);
   // It watches the time itself, so as to end with the best so far.
-  if (name === "reduce")
-    return reduce(
-      within(seconds, () => new Work(wasm, request)),
-      seconds,
-    );
+  if (name === "reduce") return reduce(wasm, request, seconds);
   within(seconds, () => WITH_FILE[name]?.(new Work(wasm, request), request));
 }
 

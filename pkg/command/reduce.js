@@ -8,9 +8,11 @@ import { baseOption } from "./link.js";
 import { print } from "./output.js";
 import { say } from "./report.js";
 import { TimedOut, within } from "./timeout.js";
+import { Work } from "./work.js";
 
+/** @import { Wasm } from "../bindings.js" */
 /** @import { Reduction, Repro } from "../wasm/relay.js" */
-/** @import { Work } from "./work.js" */
+/** @import { Request } from "./request.js" */
 
 /** How long the last slice may overrun the timeout. One pass or one kernel can take much longer. */
 const GRACE_SECONDS = 0.25;
@@ -21,10 +23,9 @@ function showStatus(status) {
 }
 
 /** Goes on until the job ends, time is up or the user presses Ctrl-C.
- * @param {Work} work @param {string} keep @param {number} seconds */
-async function search(work, keep, seconds) {
-  const end = performance.now() + 1000 * seconds;
-  const secondsLeft = () => Math.max(0, (end - performance.now()) / 1000);
+ * @param {Work} work @param {string} keep @param {number} seconds @param {number} began */
+async function search(work, keep, seconds, began) {
+  const secondsLeft = () => Math.max(0, seconds - (performance.now() - began) / 1000);
   let [isInterrupted, done, improvements] = [false, true, -1];
   process.once("SIGINT", () => {
     isInterrupted = true;
@@ -69,17 +70,19 @@ function linkTo({ wasm }, page, repro) {
   }
 }
 
-/** @param {Work} work @param {number} seconds */
-export async function reduce(work, seconds) {
+/** @param {Wasm} wasm @param {Request} request @param {number} seconds */
+export async function reduce(wasm, request, seconds) {
+  const began = performance.now();
+  const work = within(seconds, () => new Work(wasm, request));
   const { flags, report } = work;
   const { keep, output } = flags;
   if (keep === undefined)
     throw new UsageError("`reduce` needs --keep overflow, mismatch, error:TEXT or remark:TEXT");
-  about("--keep", () => work.wasm.checkSymptom(keep), UsageError);
+  about("--keep", () => wasm.checkSymptom(keep), UsageError);
   const page = baseOption(flags);
   if (!keep.startsWith("error")) work.requireLoaded();
 
-  const { best, done } = await search(work, keep, seconds);
+  const { best, done } = await search(work, keep, seconds, began);
   const { repro, calls, tried } = best;
   if (!flags.json) print(repro.source);
   if (!done) say("warning", "stopped early; this is the best so far");

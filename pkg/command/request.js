@@ -6,7 +6,7 @@ import { readBytes, wasRead } from "./files.js";
 import { numberOption } from "./usage.js";
 
 /** @import { Wasm } from "../bindings.js" */
-/** @import { Repro, Tensor } from "../wasm/relay.js" */
+/** @import { Expected, Repro } from "../wasm/relay.js" */
 /** @import { Flags } from "./usage.js" */
 
 /** `FILE`, or `NAME=FILE`. @typedef {{ path: string, bytes: Uint8Array, slot: string | undefined }} TensorFile */
@@ -15,10 +15,10 @@ import { numberOption } from "./usage.js";
  * @typedef {object} Request
  * @property {string} name What messages call the source.
  * @property {Repro} repro
- * @property {boolean} isRepro Whether FILE was a link or a repro file.
+ * @property {boolean} isReproFile Whether FILE was a repro file, with no message around it.
  * @property {TensorFile[]} inputs From `--input`.
  * @property {TensorFile[]} params From `--params`.
- * @property {Tensor[]} [expected] From `--expect`.
+ * @property {Expected} [expected] From `--expect`.
  * @property {Request} [against] From `--against`.
  * @property {Flags} flags
  */
@@ -28,13 +28,14 @@ async function openFile(wasm, file) {
   if (/^(https?:\/\/|#)/.test(file) && !existsSync(file)) {
     const opened = wasm.openFile(Buffer.from(file));
     if (!opened.isRepro) throw new UsageError("FILE is a URL, but no playground link: it has no #v1.… part");
-    return { ...opened, name: "<link>" };
+    return { repro: opened.repro, name: "<link>", isReproFile: false };
   }
   const name = file === "-" ? "<stdin>" : file;
   const bytes = await readBytes(wasm, file);
-  const opened = { ...about(name, () => wasm.openFile(bytes)), name };
-  if (!opened.isRepro) opened.repro.setup.files = await readBeside(wasm, file, opened.externalFiles);
-  return opened;
+  const { repro, isRepro, externalFiles } = about(name, () => wasm.openFile(bytes));
+  if (!isRepro) repro.setup.files = await readBeside(wasm, file, externalFiles);
+  const ends = `${bytes.subarray(0, 8)}${bytes.subarray(-8)}`.trim();
+  return { repro, name, isReproFile: isRepro && ends.startsWith("{") && ends.endsWith("}") };
 }
 
 /**
@@ -86,7 +87,7 @@ export async function readRequest(wasm, file, flags) {
     throw new UsageError(`--backend must be simd or reference, not \`${backend}\``);
   }
 
-  const { name, repro, isRepro } = await openFile(wasm, file);
+  const { name, repro, isReproFile } = await openFile(wasm, file);
   repro.passes.push(...passes);
   repro.backend = backend ?? repro.backend;
   repro.setup.shapes = { ...repro.setup.shapes, ...shapes };
@@ -95,24 +96,24 @@ export async function readRequest(wasm, file, flags) {
   const request = {
     name,
     repro,
-    isRepro,
+    isReproFile,
     flags,
     params: await readTensorFiles(wasm, params),
     inputs: await readTensorFiles(wasm, flags.input),
   };
   if (expect) {
     const bytes = await readBytes(wasm, expect);
-    request.expected = about(expect, () => wasm.readTensors(bytes)).map(({ tensor }) => tensor);
+    request.expected = about(expect, () => wasm.readExpected(bytes));
   }
   if (against) request.against = await readRequest(wasm, against, { params, shape, quiet });
   return request;
 }
 
 /** Refuses an `--output` that would destroy what was read. @param {string} command @param {string} file @param {Request} request */
-export function checkOutput(command, file, { flags: { output, json }, isRepro }) {
+export function checkOutput(command, file, { flags: { output, json }, isReproFile }) {
   if (output === "-" && json) throw new UsageError("--json and --output - both want stdout");
   // The new repro file holds all that the old one did.
-  const isUpdate = command === "link" && isRepro && output === file;
+  const isUpdate = command === "link" && isReproFile && output === file;
   if (output !== undefined && wasRead(output) && !isUpdate)
     throw new UsageError(
       `--output ${output} would overwrite a file that this command reads; choose another name`,

@@ -55,7 +55,7 @@ function compareWith({ wasm, session }, request) {
 }
 
 /** @param {Work} work @param {Request} request */
-export function verify(work, { expected: outputs, against: second }) {
+export function verify(work, { expected, against: second }) {
   const { wasm, session, flags, repro } = work;
   const stage = work.applyPasses().length - 1;
   const checked = finish(wasm, session, { verify: {} });
@@ -68,7 +68,10 @@ export function verify(work, { expected: outputs, against: second }) {
     if (!findings.length) print(`no overflow, division by zero, NaN or infinity${where}`);
   }
 
-  const expect = outputs && finish(wasm, session, { expect: { stage, backend: repro.backend, outputs } });
+  for (const note of expected?.notes ?? []) work.report.aside("note", `${flags.expect}: ${note}`);
+  const expect =
+    expected &&
+    finish(wasm, session, { expect: { stage, backend: repro.backend, outputs: expected.outputs } });
   if (expect && !flags.json) printComparison(work, `against ${flags.expect}`, expect.comparison);
   const against = second && compareWith(work, second);
   if (against && !flags.json) printComparison(work, `against ${second.name}`, against.comparison);

@@ -1,5 +1,5 @@
 // A request's source, loaded with its data and taken through its passes.
-import { spell } from "../results.js";
+import { listNames, spell } from "../results.js";
 import { about, Reported, UsageError } from "./failure.js";
 import { printJson } from "./output.js";
 import { Reporter } from "./report.js";
@@ -7,12 +7,6 @@ import { Reporter } from "./report.js";
 /** @import { Wasm } from "../bindings.js" */
 /** @import { Basis, NamedTensor, PassSpec, StageSummary } from "../wasm/relay.js" */
 /** @import { Request, TensorFile } from "./request.js" */
-
-/** The first few names, in backticks. @param {string[]} names */
-function listNames(names) {
-  const shown = names.slice(0, 5).map((name) => `\`${name}\``);
-  return shown.join(", ") + (names.length > shown.length ? ` and ${names.length - shown.length} more` : "");
-}
 
 /** @param {NamedTensor[]} tensors */
 const asData = (tensors) => Object.fromEntries(tensors.map(({ name, tensor }) => [name, { tensor }]));

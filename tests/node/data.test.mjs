@@ -99,6 +99,26 @@ test("files of tensors are read and written", () => {
   assert.deepEqual(relay.readTensors(readFileSync(fixture("tensors/v1.npy")))[""].shape, [2, 3]);
 });
 
+test("a dtype that NumPy lacks is not written as another", () => {
+  const tensor = { dtype: "bfloat16", shape: [1], data: new Uint16Array(1) };
+  assert.throws(() => relay.writeTensors({ tensor }), /NumPy has no dtype bfloat16/);
+});
+
+test("explain names the params that the program has no use for", () => {
+  const { notes } = relay.explain(LACKING, { params: { [WEIGHT]: x, bias: x } });
+  assert.equal(notes.at(-1).message, "params: the program has no use for `bias`");
+});
+
+test("bytes of the wrong kind do not end the instance", () => {
+  const transferred = new Uint8Array(8);
+  structuredClone(transferred, { transfer: [transferred.buffer] });
+  assert.throws(() => relay.optimize(transferred), { name: "RelayError" });
+  assert.throws(() => relay.readTensors(transferred), { name: "RelayError" });
+  for (const data of [new BigInt64Array(1), new Float32Array(1)])
+    assert.throws(() => relay.explain(ADD_THREE, { files: { data } }), TypeError);
+  assert.match(relay.optimize(ADD_THREE), /def @main/);
+});
+
 test("a link holds the passes and the data, and is a source itself", () => {
   const options = { passes: ["FoldConstant"], inputs: { x }, params: { [WEIGHT]: x }, backend: "reference" };
   const link = relay.makeLink(LACKING, { ...options, base: "https://example.org/play/" });

@@ -27,6 +27,25 @@ test("no output overwrites a file that was read, under any name", () => {
   assert.equal(readFileSync(join(scratch, program), "utf8"), ADD_THREE);
 });
 
+test("link updates a repro file in place, but not a message that holds one", () => {
+  const repro = Buffer.from(relay.makeRepro(ADD_THREE));
+  const update = (name) => command(["link", name, "-p", "FoldConstant", "-o", name]).status;
+  assert.equal(update(write("own.relay.json", repro)), 0);
+  assert.equal(relay.readLink(readFileSync(join(scratch, "own.relay.json"))).passes.length, 1);
+  assert.equal(update(write("issue.md", `It fails:\n\n${repro}\n`)), 2);
+  assert.equal(update(write("mail.txt", `See ${relay.makeLink(ADD_THREE)}`)), 2);
+});
+
+test("--expect leaves out an entry that is no tensor", () => {
+  const entry = (dtype, at) => ({ dtype, shape: [], data_offsets: [at, at + 1] });
+  const header = Buffer.from(JSON.stringify({ label: entry("F8_E4M3", 0), out: entry("I8", 1) }));
+  const length = new Uint8Array(BigUint64Array.of(BigInt(header.length)).buffer);
+  const file = write("out.safetensors", Buffer.concat([length, header, Buffer.of(0, 7)]));
+  const { stdout, stderr } = command(["verify", "-", "--expect", file], "def @main() { 7i8 }");
+  assert.match(stdout, /out\.safetensors: identical/);
+  assert.match(stderr, /note: out\.safetensors: `label` is left out/);
+});
+
 test("an output named .NPY is an .npy file", () => {
   assert.equal(command(["run", program, "-o", "OUT.NPY"]).status, 0);
   assert.deepEqual(Object.keys(relay.readTensors(readFileSync(join(scratch, "OUT.NPY")))), [""]);
