@@ -55,6 +55,7 @@ test("a link that fails to open stays in the address bar, and in the history", a
 }) => {
   const cut = (await playground.share()).slice(0, -40);
   await playground.load(SCALED);
+  await expect(playground.ir).toContainText("multiply(%x, %0)");
   await page.goto(cut);
   await page.reload();
   await expect(playground.notices).toContainText(/could not be opened.*cut/);
@@ -79,14 +80,17 @@ test("a link that is pasted into the editor opens, also after mail has wrapped i
   await expect(playground.source).toHaveText(SCALED.replaceAll("\n", ""));
 });
 
-test("the editor shows, and takes text, before the wasm arrives", async ({ page, host }) => {
+test("the editor shows, and takes text and passes, before the wasm arrives", async ({ page, host }) => {
   const release = await holdWasm(page);
   const playground = await Playground.open(page, host.url);
   await expect(playground.source).toContainText("qnn.dequantize");
   await playground.source.fill(SCALED);
   await expect(playground.ir).not.toContainText("def @main");
+  await page.getByRole("combobox", { name: "Add a pass" }).fill("fuseops");
+  await page.keyboard.press("Enter");
   release();
-  await expect(playground.ir).toContainText("multiply(%x, 3f");
+  await expect(playground.ir).toContainText("Primitive=1");
+  await expect(playground.source).toContainText("multiply(%x, %0)");
 });
 
 test("a link's page shows before the wasm arrives, and Run waits for the link", async ({

@@ -40,7 +40,13 @@ export function Picker() {
     const match = matches[active];
     if (match && !query.includes("(")) add({ name: match.name });
     else if (query.trim())
-      void attempt("Could not add it", async () => add(await workspace.call("parsePass", query)));
+      void attempt("Could not add it", async () => {
+        // Enter may come before the wasm, and so before there is anything to search.
+        const [found] = query.includes("(")
+          ? []
+          : searchPasses((await workspace.call("catalog")).passes, query);
+        add(found ? { name: found.name } : await workspace.call("parsePass", query));
+      });
   }
   function onKeyDown(event: KeyboardEvent) {
     const step = KEY_STEPS[event.key];

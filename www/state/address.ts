@@ -43,8 +43,12 @@ export function lastAddress(): Address {
 export function setAddress(address: Address, how: "push" | "replace") {
   const { link = "", ...state } = address;
   history[`${how}State`](state, "", location.pathname + location.search + link);
+  if (address.draft) setLastAddress(address);
+}
+
+export function setLastAddress(address: Address) {
   try {
-    if (address.draft) sessionStorage.setItem(LAST_KEY, JSON.stringify(address));
+    sessionStorage.setItem(LAST_KEY, JSON.stringify(address));
   } catch {
     // Storage is blocked, so only the entries themselves name documents.
   }

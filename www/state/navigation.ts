@@ -2,7 +2,7 @@
 import { computed, signal } from "@preact/signals";
 import { EXAMPLES, type Example, exampleRepro, FIRST_EXAMPLE, modelUrl } from "../examples/gallery";
 import { messageOf } from "../ui/format";
-import { type Address, currentAddress, lastAddress, setAddress } from "./address";
+import { type Address, currentAddress, lastAddress, setAddress, setLastAddress } from "./address";
 import { findDraft, moves, newDraft, opened, show } from "./document";
 import type { Draft } from "./drafts/draft";
 import { replayJournals } from "./drafts/journal";
@@ -110,8 +110,10 @@ export function openLink(link: string) {
 }
 
 async function followAddress() {
-  const current = currentAddress();
-  const address = current.link || current.draft ? current : lastAddress();
+  const [current, last] = [currentAddress(), lastAddress()];
+  const address = current.link || current.draft ? current : last;
+  // The user may go to the guide before it has opened.
+  setLastAddress(address);
   const { link } = address;
   const isFirst = !opened.peek();
   const needsWasm =
@@ -125,8 +127,10 @@ async function followAddress() {
     loadingSince.value = undefined;
     // The link stays in the address bar, where it can be mended. The first edit gets an entry after it.
     if (link) setAddress({ link }, "replace");
-    const last = lastAddress();
-    if (isFirst) await arrive(() => fromAddress(last).catch(async () => blank()));
+    // It is itself the last, if the page was reloaded while it loaded.
+    const before = last.link === link ? {} : last;
+    setLastAddress(before);
+    if (isFirst) await arrive(() => fromAddress(before).catch(async () => blank()));
     const subject = link ? "This link could not be opened" : "This could not be opened";
     const message = `${subject}: ${messageOf(error)}. The page shows what you had before.`;
     notice.value = { tone: "error", message, text: link && location.href };

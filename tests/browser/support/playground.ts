@@ -160,13 +160,11 @@ export function sabotageWorker(page: Page, code: string) {
 }
 
 /** Code for `sabotageWorker` that acts while a source with `marker` in it is compiled. */
-export const whenCompiling = (marker: string, action: string) => `{
-  const { encodeInto } = TextEncoder.prototype;
-  TextEncoder.prototype.encodeInto = function (text, bytes) {
-    if (text.includes("${marker}") && text.includes("def @")) { ${action} }
-    return encodeInto.call(this, text, bytes);
-  };
-}`;
+export const whenCompiling = (marker: string, action: string) => `
+  addEventListener("message", ({ data: { method, args } }) => {
+    if (method === "compile" && args[0].load?.source.includes("${marker}"))
+      Object.defineProperty(args[0], "passes", { get() { ${action} } });
+  })`;
 
 /** Keeps every wasm response back until the function that it gives is called. */
 export async function holdWasm(page: Page): Promise<() => void> {
