@@ -27,6 +27,7 @@ test("has a form for the options of a pass", async ({ playground, page }) => {
   const level = page.getByRole("textbox", { name: "fuse_opt_level" });
   await level.fill("none");
   await expect(playground.details).toContainText("Not an integer");
+  await expect(playground.stages.last()).toContainText("failed");
   await level.fill("0");
   await expect.poll(functions).toBe(2);
 });

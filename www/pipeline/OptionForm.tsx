@@ -51,7 +51,15 @@ function OptionControl({ entry, value, targets, onChange }: ControlProps) {
       {...{ label, multiline }}
       value={text}
       placeholder={entry.default === null ? "None" : "empty"}
-      onChange={(typed) => onChange(typed.trim() === "" && entry.default === null ? null : read(typed))}
+      onChange={(typed) => {
+        try {
+          onChange(typed.trim() === "" && entry.default === null ? null : read(typed));
+        } catch (refusal) {
+          // The pass gets the text and fails on it, rather than run on a value that is no longer shown.
+          onChange(typed);
+          throw refusal;
+        }
+      }}
     />
   );
   switch (entry.kind) {
@@ -82,7 +90,11 @@ function OptionControl({ entry, value, targets, onChange }: ControlProps) {
       const [shape, items] = [RECORD_LISTS[entry.name], readRecords(entry.name, value, targets)];
       if (shape && items) return <RecordList {...shape} items={items} onChange={onChange} />;
       // Python's quotes are what people paste.
-      return field(JSON.stringify(value), (text) => JSON.parse(text.replaceAll("'", '"')), true);
+      return field(
+        typeof value === "string" ? value : JSON.stringify(value),
+        (text) => JSON.parse(text.replaceAll("'", '"')),
+        true,
+      );
     }
   }
 }
