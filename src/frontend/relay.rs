@@ -9,7 +9,7 @@ use crate::ir::Arena;
 use crate::text::{self, Parsed};
 
 pub fn import(arena: &mut Arena, document: &Document, setup: &Setup) -> Import {
-    let Parsed { module, missing, comments, untyped, mut diagnostics, programs, .. } =
+    let Parsed { module, missing, comments, untyped, bare_numbers, mut diagnostics, programs, .. } =
         text::parse(arena, document.text(), setup.program)?;
     let missing = missing.iter().map(|constant| constant.var).collect();
     if let Some(name) = setup.shapes.keys().next() {
@@ -21,7 +21,7 @@ pub fn import(arena: &mut Arena, document: &Document, setup: &Setup) -> Import {
         module,
         missing,
         given: Vec::new(),
-        hints: Hints { comments, untyped },
+        hints: Hints { comments, untyped, bare_numbers },
         diagnostics,
         programs,
     })

@@ -125,7 +125,7 @@ impl<'a> Checker<'a> {
         self.solver.cell(ty)
     }
 
-    fn resolved(&mut self, id: ExprId) -> Result<Type> {
+    pub fn resolved(&mut self, id: ExprId) -> Result<Type> {
         let cell = self.cell(id);
         self.solver.resolve(&cell)
     }

@@ -11,6 +11,8 @@ pub struct Hints {
     pub comments: Vec<(ExprId, Type)>,
     /// The nodes for which a type may be assumed, if nothing settles it.
     pub untyped: Vec<ExprId>,
+    /// The numbers that may be int64 or float64 though nothing says so, in order of the nodes.
+    pub bare_numbers: Vec<(ExprId, f64)>,
 }
 
 impl Hints {

@@ -9,6 +9,7 @@ mod local;
 mod module;
 mod search;
 mod solver;
+mod widen;
 
 pub use comments::Hints;
 pub use local::local_type;

@@ -4,10 +4,16 @@ use super::assume::assume;
 use super::check::{Checker, check, has_hole};
 use super::comments::{Hints, contradictions};
 use super::solver::Memo;
+use super::widen::widened_numbers;
 use crate::diagnostic::{Diagnostic, Result, error};
 use crate::ir::{Arena, Call, Callee, Expr, ExprId, Module, Type, Types};
+use crate::tensor::DType;
 
 const MOST_ERRORS: usize = 20;
+
+/// An error hides those after it, so the module is checked again after each that a wider number mends.
+const MOST_RECHECKS: usize = 100;
+const MOST_RECHECKED_NODES: usize = 1_000_000;
 
 /// The type of every node. Variables and function results that had no annotation get one.
 pub fn infer(arena: &mut Arena, module: &Module) -> Result<Types, Vec<Diagnostic>> {
@@ -21,8 +27,22 @@ pub fn infer_with_hints(
     module: &Module,
     hints: &Hints,
 ) -> Result<(Types, Vec<Diagnostic>), Vec<Diagnostic>> {
-    let mut checker = check(arena, module);
-    let mut notes = assume(&mut checker, hints);
+    let mut rechecks = MOST_RECHECKS.min(MOST_RECHECKED_NODES / arena.node_count().max(1));
+    let mut warning = None;
+    let (mut checker, mut notes) = loop {
+        let mut checker = check(arena, module);
+        let notes = assume(&mut checker, hints);
+        let widened = widened_numbers(&mut checker, hints);
+        if widened.is_empty() || rechecks == 0 {
+            break (checker, notes);
+        }
+        rechecks -= 1;
+        for (id, value) in widened {
+            warning.get_or_insert_with(|| widening_warning(value.dtype()).at(arena.span(id)));
+            arena.correct_number(id, value);
+        }
+    };
+    notes.splice(..0, warning);
     let types = match finish(&mut checker) {
         Ok(types) => types,
         Err(errors) => {
@@ -33,6 +53,13 @@ pub fn infer_with_hints(
     notes.extend(contradictions(arena, &types, hints));
     annotate(arena, &types);
     Ok((types, notes))
+}
+
+fn widening_warning(dtype: DType) -> Diagnostic {
+    Diagnostic::warning(format!(
+        "numbers without a suffix are read as {dtype} where their use needs it, since TVM 0.8 and older printed \
+         them so. In a dump of a newer TVM, this is a type error"
+    ))
 }
 
 /// The types that are known in spite of errors.

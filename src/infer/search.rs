@@ -51,10 +51,12 @@ impl<'a> Search<'a> {
         }
         let clues = self.clues(checker, node);
         let mut candidates = self.evident_types(checker, node);
+        let is_tuple = |&user: &ExprId| matches!(checker.arena[user], Expr::Tuple(_));
+        let is_in_tuple = self.users_of(node).iter().any(is_tuple);
         let is_call = matches!(checker.arena[node], Expr::Call(_));
         if !is_call {
             candidates.extend(clues.likely_types(is_constant).map(Type::from));
-            candidates.extend(clues.likely_tuples());
+            candidates.extend(clues.likely_tuples().into_iter().filter(|_| !is_in_tuple));
         }
         candidates.retain(|ty| !is_constant || ty.as_tensor().is_some() && !ty.is_dynamic());
         for reach in REACHES {
@@ -68,7 +70,10 @@ impl<'a> Search<'a> {
                 }
             }
             // Where no use can be typed yet, one candidate is as good as another.
-            let found = self.by_rank(checker, node, &clues, is_constant).or_else(|| harmless.cloned());
+            let found = self
+                .by_rank(checker, node, &clues, is_constant, 1)
+                .or_else(|| harmless.cloned())
+                .or_else(|| self.by_rank(checker, node, &clues, is_constant, 0));
             if found.is_some() {
                 return found;
             }
@@ -107,9 +112,9 @@ impl<'a> Search<'a> {
     }
 
     /// What the tuples around a node say of it, and for an opaque call what its operator and operands do.
-    fn evident_types(&self, checker: &mut Checker, node: ExprId) -> Vec<Type> {
+    fn evident_types(&mut self, checker: &mut Checker, node: ExprId) -> Vec<Type> {
         let (arena, mut types, mut fields) = (checker.arena, Vec::new(), Vec::new());
-        let mut other_field = Type::tensor(DType::Float32, []);
+        let mut part = None;
         if let Expr::Call(call) = &arena[node] {
             let operands: Vec<_> = call.args.iter().filter_map(|&arg| checker.known(arg)).collect();
             let first = operands.first().and_then(Type::as_tensor);
@@ -119,8 +124,8 @@ impl<'a> Search<'a> {
                     let mut shape = first.shape.to_vec();
                     let axis = ops::normalize_axis(call.attrs.int("axis"), shape.len());
                     axis.into_iter().for_each(|axis| shape[axis] = Dim::Any);
-                    other_field = Type::tensor(first.dtype, shape);
-                    fields = vec![other_field.clone(); points.as_list().map_or(1, <[_]>::len) + 1];
+                    part = Some(Type::tensor(first.dtype, shape));
+                    fields = vec![part.clone(); points.as_list().map_or(1, <[_]>::len) + 1];
                 }
                 _ => {
                     // A lowered call has its operands in one tuple.
@@ -131,20 +136,25 @@ impl<'a> Search<'a> {
                 }
             }
         }
-        for &user in self.users.get(&node).into_iter().flatten() {
+        // Until 0.9, TVM gave fields no comment, so their own uses have to tell. A field's fields are not followed.
+        let searches_fields = matches!(arena[node], Expr::Var(_));
+        for user in self.users.get(&node).cloned().unwrap_or_default() {
             match (&arena[user], self.expected(checker, user)) {
                 (Expr::Tuple(parts), Some(Type::Tuple(part_types))) => {
                     let position = parts.iter().position(|&part| part == node);
                     types.extend(position.and_then(|position| part_types.get(position)).cloned());
                 }
                 (&Expr::Field { index, .. }, ty) if index <= u16::MAX.into() => {
-                    fields.resize(fields.len().max(index + 1), other_field.clone());
-                    fields[index] = ty.unwrap_or_else(|| other_field.clone());
+                    fields.resize(fields.len().max(index + 1), part.clone());
+                    let known = ty.or(fields[index].take());
+                    fields[index] =
+                        known.or_else(|| searches_fields.then(|| self.type_for(checker, user, false))?);
                 }
                 _ => {}
             }
         }
-        types.extend((!fields.is_empty()).then(|| Type::Tuple(fields.into())));
+        let or_scalar = |field: Option<Type>| field.unwrap_or_else(|| Type::tensor(DType::Float32, []));
+        types.extend((!fields.is_empty()).then(|| Type::Tuple(fields.into_iter().map(or_scalar).collect())));
         types
     }
 
@@ -187,19 +197,22 @@ impl<'a> Search<'a> {
     }
 
     /// Finds a rank and dtype that suit with every size open, and then a size for one axis after another.
+    /// To suit, it must give `least_typed` nodes their types.
     fn by_rank(
         &mut self,
         checker: &mut Checker,
         node: ExprId,
         clues: &Clues,
         is_constant: bool,
+        least_typed: usize,
     ) -> Option<Type> {
         let is_call = matches!(checker.arena[node], Expr::Call(_));
         for (rank, dtype) in
             (1..=HIGHEST_RANK).flat_map(|rank| clues.dtypes().map(move |dtype| (rank, dtype)))
         {
             let mut suits = |shape: &[Dim]| {
-                self.trial(checker, node, &Type::tensor(dtype, shape)).is_some_and(|typed| typed > 0)
+                self.trial(checker, node, &Type::tensor(dtype, shape))
+                    .is_some_and(|typed| typed >= least_typed)
             };
             let mut shape = vec![Dim::Any; rank];
             if !suits(&shape) {

@@ -74,14 +74,21 @@ impl Arena {
     }
 
     /// Writes the inferred type of a variable, or result type of a function or an opaque call, into its annotation,
-    /// as TVM's InferType does. This is the only change that a node ever sees, and it precedes the node's
-    /// first stage.
+    /// as TVM's InferType does. This and `correct_number` are the only changes that a node ever sees, and they
+    /// precede its first stage.
     pub fn annotate(&mut self, id: ExprId, ty: Type) {
         match &mut self.exprs[id.index()] {
             Expr::Var(var) => var.annotation = Some(ty),
             Expr::Function(function) => Arc::make_mut(function).result = Some(ty),
             Expr::Call(Call { callee: Callee::Opaque(_, result), .. }) => *result = Arc::new(ty),
             _ => {}
+        }
+    }
+
+    /// Gives a number of a paste the dtype that inference found for it.
+    pub fn correct_number(&mut self, id: ExprId, value: Tensor) {
+        if let Expr::Constant(constant) = &mut self.exprs[id.index()] {
+            constant.value = value;
         }
     }
 

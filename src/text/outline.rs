@@ -200,6 +200,11 @@ impl<'a> Reader<'a> {
             let is_binding = self.starts(Start::Binding) || self.word() == "free_var";
             let is_function = self.word() == "fn";
             self.statement(is_function)?;
+            if !is_binding && !is_function && self.closes_missing_function() {
+                self.take()?;
+                self.take()?;
+                continue;
+            }
             let has_semicolon = self.next.is(b';');
             while self.next.is(b';') {
                 self.take()?;
@@ -215,6 +220,15 @@ impl<'a> Reader<'a> {
             if self.at_boundary() || !goes_on {
                 return Ok(());
             }
+        }
+    }
+
+    /// Whether `};` and more code follow, as in an excerpt that starts inside a fused function.
+    fn closes_missing_function(&self) -> bool {
+        let mut lexer = Lexer::new(self.text, self.next.end as usize);
+        self.next.is(b'}') && lexer.next().is(b';') && {
+            let after = lexer.next();
+            after.kind == Kind::Local || self.text[after.range()] == *"let"
         }
     }
 

@@ -12,6 +12,8 @@ pub struct Parsed {
     pub comments: Vec<(ExprId, Type)>,
     /// Nodes whose type the user cannot be expected to give, so that one may be assumed.
     pub untyped: Vec<ExprId>,
+    /// The numbers without a suffix or a type comment, if the text may be a dump of TVM 0.8 or older.
+    pub bare_numbers: Vec<(ExprId, f64)>,
     /// Each `%name` and `meta[relay.Constant][n]` that refers to a node, or gives it a name.
     pub mentions: Vec<(Span, ExprId)>,
     /// Notes on what was repaired, and warnings.

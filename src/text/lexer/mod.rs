@@ -95,6 +95,9 @@ impl<'a> Lexer<'a> {
         {
             return (Kind::Ellipsis, omission.len());
         }
+        if let Some(len) = self.at_line_start.then(|| gap_line_len(rest)).flatten() {
+            return (Kind::Ellipsis, len);
+        }
         match rest.as_bytes() {
             [] => (Kind::End, 0),
             [b'"', b'"', b'"', ..] | [b'\'', b'\'', b'\'', ..] => (Kind::Fence, 3),
@@ -120,6 +123,20 @@ impl<'a> Lexer<'a> {
             },
         }
     }
+}
+
+/// A line of dots, or dots and then words such as `(200 more lines)`, which stands for what was left out.
+fn gap_line_len(text: &str) -> Option<usize> {
+    let is_dot = |c| matches!(c, '.' | '…' | '。' | '·');
+    if !text.starts_with(is_dot) {
+        return None;
+    }
+    let line = text[..prefix_len(text, |c| !is_line_end(c))].trim_end();
+    let words = line.trim_start_matches(is_dot);
+    let is_remark = line[..line.len() - words.len()].len() >= "...".len()
+        && words.chars().all(|c| c.is_alphanumeric() || is_dot(c) || " -()".contains(c))
+        && words.matches('(').count() == words.matches(')').count();
+    (words.is_empty() || is_remark).then_some(line.len())
 }
 
 /// A name after `%` or `@`, bare or in quotes.

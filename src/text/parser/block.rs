@@ -112,6 +112,11 @@ impl Parser<'_> {
         } else {
             let first = self.at;
             let value = self.expr()?;
+            if self.leave_missing_function() {
+                bindings.nodes.push(value);
+                bindings.is_partial = true;
+                return Ok(None);
+            }
             return self.after_expression(value, first, extent, &mut bindings.lets);
         }
         self.end_binding().map(|()| None)
@@ -120,6 +125,7 @@ impl Parser<'_> {
     /// Skips a gap. If nothing follows in the block, gives its last binding as its result.
     fn missing_lines(&mut self, bindings: &mut Bindings) -> Option<ExprId> {
         let mut has_gap = false;
+        self.notice_commented_gap();
         loop {
             // `%7 = ...` binds nothing.
             if self.token(self.at + 2).kind == Kind::Ellipsis && self.token(self.at + 1).is(b'=') {

@@ -49,6 +49,8 @@ impl<'a> Parser<'a> {
                 && self.text_at(self.at + 2).to_ascii_lowercase().contains("attrs")
             {
                 found.table_attrs = Some(self.meta_reference()?);
+            } else if !found.args.is_empty() && self.skip_type_argument()? {
+                continue;
             } else if let Some(op) = op {
                 self.operator_argument(op, &mut found)?;
             } else {
@@ -130,6 +132,9 @@ impl<'a> Parser<'a> {
 
     fn constructor_use(&mut self, name: &str, has_fields: bool, first: usize) -> Result<ExprId> {
         let constructor = self.add(Expr::Constructor(name.into()), first)?;
+        if has_fields {
+            self.skip_field_types()?;
+        }
         if has_fields || self.peek().is(b'(') && !self.peek().starts_line {
             return Ok(constructor);
         }
@@ -166,6 +171,10 @@ impl<'a> Parser<'a> {
             );
         }
         let found = self.arguments(None)?;
+        if history::is_left_out(name) {
+            let problem = format!("`{name}` is an operator of TVM that the playground does not have");
+            return self.opaque_call_of_any_type(name, found, first, &problem);
+        }
         self.opaque_call(name, Some(found), first, &|parser| {
             let known = ops::all().map(|op| op.name).chain(parser.constructors.keys().map(|name| &**name));
             error!("unknown operator `{name}`{}", suggestion(name, known))

@@ -10,6 +10,8 @@ use crate::text::lexer::Kind;
 pub(super) struct Excerpt {
     /// Something before this point may be missing, so a name may lack its definition.
     pub may_lack_names: bool,
+    /// It is an expression, without a `def` around it.
+    pub is_bare: bool,
     /// An undefined name has been made an input.
     pub has_new_inputs: bool,
     /// The text ended inside a block, so the closing braces are missing too.
@@ -30,6 +32,26 @@ impl Parser<'_> {
             self.warn("part of the program is cut off at `...`; the rest is read without it", first);
         }
         self.at > first
+    }
+
+    /// A comment such as `// ... more layers` may stand for lines too.
+    pub(super) fn notice_commented_gap(&mut self) {
+        let between = self.paste.text().get(self.previous().end as usize..self.peek().start as usize);
+        self.excerpt.may_lack_names |= between.is_some_and(|text| text.contains("...") || text.contains('…'));
+    }
+
+    /// Takes the `};` of a function that began before the excerpt did.
+    pub(super) fn leave_missing_function(&mut self) -> bool {
+        let first = self.at;
+        let is_stray = self.excerpt.is_bare && self.depth == 1 && self.eat_mark(b'}');
+        if is_stray {
+            self.eat_mark(b';');
+            self.warn(
+                "the excerpt starts inside a function, whose last lines are read as part of @main",
+                first,
+            );
+        }
+        is_stray
     }
 
     /// Whether the function's text ends here, before its closing brace.

@@ -5,7 +5,7 @@ use super::block::Extent;
 use crate::diagnostic::{Result, error};
 use crate::ir::{Attrs, Constant, Expr, ExprId, Type, Var};
 use crate::ops;
-use crate::tensor::Tensor;
+use crate::tensor::{DType, Tensor};
 use crate::text::lexer::Kind;
 use crate::text::literal::{is_literal_word, parse_bare_scalar, parse_scalar};
 use crate::text::reserved::CONSTANT;
@@ -160,11 +160,18 @@ impl Parser<'_> {
             self.note("gave numbers without a suffix the dtype of their type comment", first);
             value = Ok(retyped);
         }
-        match value {
-            Ok(value) => self
-                .add_commented(Expr::Constant(Constant { value, stand_in: self.previous().stand_in }), first),
-            Err(error) => self.placeholder(error, first),
+        let id = match value {
+            Ok(value) => {
+                self.add(Expr::Constant(Constant { value, stand_in: self.previous().stand_in }), first)?
+            }
+            Err(error) => return self.placeholder(error, first),
+        };
+        if !self.keep_comment(id)
+            && let Some(bare_numbers) = &mut self.bare_numbers
+        {
+            bare_numbers.extend(parse_bare_scalar(&text, DType::Float64).map(|wide| (id, wide.float(0))));
         }
+        Ok(id)
     }
 
     fn negation(&mut self) -> Result<ExprId> {

@@ -3,7 +3,7 @@
 use crate::ir::{AttrValue, Op};
 use crate::ops;
 
-const RENAMED_OPS: [(&str, &str); 11] = [
+const RENAMED_OPS: [(&str, &str); 12] = [
     ("_contrib_reverse_reshape", "contrib_reverse_reshape"),
     ("annotation.on_device", "on_device"),
     ("contrib.adaptive_avg_pool2d", "nn.adaptive_avg_pool2d"),
@@ -14,12 +14,41 @@ const RENAMED_OPS: [(&str, &str); 11] = [
     ("nn.contrib_conv2d_NCHWc_int8", "nn.contrib_conv2d_NCHWc"),
     ("scatter", "scatter_elements"),
     ("scatter_add", "scatter_elements"),
+    ("stop_fusion", "annotation.stop_fusion"),
     ("vision.nms", "vision.non_max_suppression"),
 ];
 
 /// The operator that has this name, or had it.
 pub fn find(name: &str) -> Option<Op> {
     ops::find(name).or_else(|| ops::find(RENAMED_OPS.iter().find(|(old, _)| *old == name)?.1))
+}
+
+/// Whether some version of TVM has this operator, for a name that `find` does not know.
+pub fn is_left_out(name: &str) -> bool {
+    const FAMILIES: [&str; 6] = [
+        "contrib.ethosu.",
+        "memory.",
+        "nn.bitserial_",
+        "nn.contrib_conv2d_winograd_nnpack_",
+        "nn.sparse_",
+        "vm.",
+    ];
+    const OTHERS: [&str; 13] = [
+        "annotation.with_funcid",
+        "auto_scheduler_layout_transform",
+        "debug",
+        "force_cast",
+        "meta_schedule_layout_transform",
+        "nn.avg_pool2d_grad",
+        "nn.bitpack",
+        "nn.conv2d_backward_weight",
+        "nn.internal.sparse_dense_padded",
+        "nn.max_pool2d_grad",
+        "sparse_fill_empty_rows",
+        "sparse_reshape",
+        "torch_op",
+    ];
+    OTHERS.contains(&name) || FAMILIES.iter().any(|family| name.starts_with(family))
 }
 
 /// What an old name said that is an attribute today.
@@ -39,6 +68,8 @@ pub fn had_another_type(name: &str, count: usize, has: &dyn Fn(&str) -> bool) ->
     match name {
         // Until 0.14 it padded less.
         "nn.contrib_conv2d_gemm_weight_transform" => has("tile_rows"),
+        // In early 0.8 it had no `data`, and made zeros of `out_shape`.
+        "scatter_nd" => has("out_shape"),
         // Until 0.7 these gave fewer tensors.
         "vision.get_valid_counts" => count == 1,
         "vision.non_max_suppression" => count == 2,

@@ -98,6 +98,7 @@ impl Parser<'_> {
     fn main_expression(&mut self) -> Result<()> {
         let first = self.at;
         self.excerpt.may_lack_names = self.word() != "fn";
+        self.excerpt.is_bare = true;
         let body = self.block(Extent::Body)?;
         self.expect(Kind::End, "the end of the program")?;
         let function = match self.arena.as_function(body) {

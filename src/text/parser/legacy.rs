@@ -8,8 +8,19 @@ use crate::diagnostic::Result;
 use crate::ir::{AttrValue, Constant, Dim, Expr, ExprId, Op};
 use crate::ops::{self, Class};
 use crate::tensor::{DType, Tensor};
+use crate::text::lexer::Kind;
+use crate::text::reserved::CONSTANT;
 
 impl<'a> Parser<'a> {
+    /// Whether TVM printed the text, and nothing shows that it was 0.9 or later, which gives wide numbers a suffix.
+    pub(super) fn may_be_old_dump(&self) -> bool {
+        let has = |kind, test: fn(&str) -> bool| {
+            (0..self.tokens.len()).any(|at| self.tokens[at].kind == kind && test(self.text_at(at)))
+        };
+        let lacks_table = || self.table.is_none() && has(Kind::Word, |word| word == CONSTANT);
+        self.old_header.is_some() || lacks_table() && !has(Kind::Number, |number| number.ends_with("i64"))
+    }
+
     /// Brings the arguments of a call of `name`, which stands for `op`, up to date. Gives today's operator.
     pub(super) fn modernize(
         &mut self,

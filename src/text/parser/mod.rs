@@ -15,6 +15,7 @@ mod items;
 mod legacy;
 mod recover;
 mod scope;
+mod type_lists;
 mod types;
 
 use std::collections::BTreeMap;
@@ -69,6 +70,10 @@ struct Parser<'a> {
     /// How many fields of each `%name` the text uses. Counted when first needed.
     used_fields: Option<FxHashMap<&'a str, usize>>,
     untyped: Vec<ExprId>,
+    /// `None` unless the text may be a dump of TVM 0.8 or older.
+    bare_numbers: Option<Vec<(ExprId, f64)>>,
+    /// A call has listed the types of its arguments.
+    has_type_arguments: bool,
     mentions: Vec<(Span, ExprId)>,
     errors: Vec<Diagnostic>,
     /// Errors, repeated ones included.
@@ -119,13 +124,17 @@ fn attempt(arena: &mut Arena, input: &mut Input, is_flattening: bool) -> Result<
         excerpt: excerpt::Excerpt::default(),
         used_fields: None,
         untyped: Vec::new(),
+        bare_numbers: None,
+        has_type_arguments: false,
         mentions: Vec::new(),
         errors: Vec::new(),
         mistakes: 0,
         notes: Vec::new(),
         noted: FxHashSet::default(),
     };
+    parser.bare_numbers = parser.may_be_old_dump().then(Vec::new);
     parser.program();
+    let bare_numbers = parser.bare_numbers.take().unwrap_or_default();
     let Parser {
         arena, module, constants, tokens, comments, mut untyped, mentions, mut errors, notes, ..
     } = parser;
@@ -140,7 +149,16 @@ fn attempt(arena: &mut Arena, input: &mut Input, is_flattening: bool) -> Result<
     let lacks_type = |&var: &ExprId| arena.as_var(var).is_some_and(|var| var.annotation.is_none());
     untyped.extend(missing.iter().map(|constant| constant.var).filter(lacks_type));
     let comments = comments.by_node;
-    Ok(Parsed { module, missing, comments, untyped, mentions, diagnostics: notes, programs: Vec::new() })
+    Ok(Parsed {
+        module,
+        missing,
+        comments,
+        untyped,
+        bare_numbers,
+        mentions,
+        diagnostics: notes,
+        programs: Vec::new(),
+    })
 }
 
 impl Parser<'_> {

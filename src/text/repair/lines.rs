@@ -122,6 +122,31 @@ pub fn stray_quotes(editor: &mut Editor) {
     }
 }
 
+/// Removes each `**` that is not part of a comment's `/*` or `*/`.
+pub fn bold_marks(editor: &mut Editor) {
+    let text = editor.text;
+    for (at, _) in text.match_indices("**") {
+        let opens_comment = text[..at].ends_with('/') && !text[..at].ends_with("*/");
+        if !opens_comment && !text[at + 2..].starts_with('/') {
+            editor.replace(at..at + 2, "");
+        }
+    }
+}
+
+/// Removes `<-- this one` from the end of a statement.
+pub fn arrow_remarks(editor: &mut Editor) {
+    for (at, line) in lines(editor.text) {
+        let is_arrow = |&(start, _): &(usize, &str)| {
+            let (before, rest) = (line[..start].trim_end(), &line[start..]);
+            let is_long = ["<--", "<==", "<<", "<- ", "←"].iter().any(|arrow| rest.starts_with(arrow));
+            before.ends_with([';', '{']) || is_long && before.ends_with([')', '/'])
+        };
+        if let Some((start, _)) = line.match_indices(['<', '←']).find(is_arrow) {
+            editor.replace(at + start..at + line.trim_end().len(), "");
+        }
+    }
+}
+
 /// Up to 0.7, TVM reported type errors by printing them after the offending call, each ending in `; `.
 pub fn type_errors(editor: &mut Editor) {
     const OPENINGS: [&str; 5] = [

@@ -28,6 +28,12 @@ const CONTENT: [Repair; 2] = [
     ("left out the type errors that TVM wrote into the program", lines::type_errors),
 ];
 
+/// How people point at a line.
+const HIGHLIGHTS: [Repair; 2] = [
+    ("removed Markdown's `**`", lines::bold_marks),
+    ("left out the remarks after arrows such as `<--`", lines::arrow_remarks),
+];
+
 fn apply(paste: &mut Paste, repairs: &[Repair]) {
     for &(note, mut repair) in repairs {
         paste.rewrite(Some(note), &mut repair);
@@ -48,9 +54,10 @@ pub fn repair(paste: &mut Paste, find_start: FindStart) {
 }
 
 /// Guesses, to try in turn on a text that did not parse.
-pub const GUESSES: [fn(&mut Paste); 2] = [
+pub const GUESSES: [fn(&mut Paste); 3] = [
     |paste| {
         apply(paste, &[("removed the `>` that a rewrapped quote left inside lines", lines::stray_quotes)])
     },
     |paste| apply(paste, &[("joined lines that were broken in the middle of a word", lines::broken_words)]),
+    |paste| apply(paste, &HIGHLIGHTS),
 ];
