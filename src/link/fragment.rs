@@ -32,24 +32,31 @@ fn split_version(link: &str) -> Option<(u64, &str)> {
 }
 
 /// The text from a link's `#` on, damaged or not. A link that stands beside a program is only a mention.
-pub(super) fn find(text: &str) -> Option<&str> {
+pub(super) fn find(text: &str) -> Result<Option<&str>> {
     // In base64, how a zlib stream starts at each level of compression.
     const DATA: [&str; 4] = ["eA", "eF", "eJ", "eN"];
     let has_data = |link: &str| {
         split_version(link).is_some_and(|(_, data)| DATA.iter().any(|start| data.starts_with(start)))
     };
-    let has_program = ["def @", "(%", "free_var"].iter().any(|mark| text.contains(mark));
+    let is_binding = |line: &str| line.trim_start().starts_with('%') && line.contains(" = ");
+    let has_program = ["def @", "fn (", "graph(%", "free_var"].iter().any(|mark| text.contains(mark))
+        || text.lines().any(is_binding);
     let first_word = text.split_whitespace().next().unwrap_or_default();
     if ["#", "http://", "https://"].iter().any(|start| first_word.starts_with(start))
         && split_version(first_word).is_some()
         && (has_data(first_word) || !has_program)
     {
-        return Some(text);
+        return Ok(Some(text));
     }
     if has_program {
-        return None;
+        return Ok(None);
     }
-    text.match_indices("#v").map(|(at, _)| &text[at..]).find(|rest| has_data(rest))
+    let mut links = text.match_indices("#v").map(|(at, _)| &text[at..]).filter(|rest| has_data(rest));
+    let Some(first) = links.next() else { return Ok(None) };
+    // Markdown often spells one link twice.
+    let data = first.split(END).next().unwrap_or(first);
+    ensure!(links.all(|other| other.starts_with(data)), "the text holds several links; open one at a time");
+    Ok(Some(first))
 }
 
 /// Reads a URL or its fragment. Line breaks that mail has put into it do no harm.

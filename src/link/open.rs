@@ -26,10 +26,12 @@ impl Opened {
 
     pub fn source(source: Source) -> Result<Opened> {
         let text = if source.model_bytes().is_some() { "" } else { source.text() };
-        let repro = match (file::find(text), fragment::find(text)) {
-            (Some(repro), _) => file::read_file(repro.as_bytes())?,
-            (None, Some(link)) => fragment::read_link(link)?,
-            (None, None) => return Ok(Opened::Source(source)),
+        let repro = if let Some(repro) = file::find(text) {
+            file::read_file(repro.as_bytes())?
+        } else if let Some(link) = fragment::find(text)? {
+            fragment::read_link(link)?
+        } else {
+            return Ok(Opened::Source(source));
         };
         Ok(Opened::Repro(repro.into()))
     }

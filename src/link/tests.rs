@@ -66,6 +66,7 @@ fn a_link_or_a_file_opens_from_within_a_message() {
     for message in [
         format!("See #v1.2 and [this]({}).", link.trim()),
         format!("<{}>", link.trim()),
+        format!("Why does add(%x, 1) stay? [{0}]({0})", link.trim()),
         format!("With {{braces}} before it:\n```json\n{file}```\nThanks"),
         format!(
             "My options are {{\"a\": {{\"b\": 1}}}}, and this is the \"relay-playground-repro\":\n{file}"
@@ -75,6 +76,9 @@ fn a_link_or_a_file_opens_from_within_a_message() {
         assert_eq!(opened(message), whole);
     }
     assert_eq!(opened(format!("// from {link}\ndef @main() {{ 1 }}")), None);
+    assert_eq!(opened(format!("From {link}\n  %1 = abs(%0) /* ty=int8 */;")), None);
+    let two = format!("Before: {link}, after: {}", fixture("v2.url"));
+    assert_eq!(refusal(Opened::file(two.into())), "the text holds several links; open one at a time");
     assert_eq!(opened("https://example.org/notes#v0.19\ndef @main() { 1 }"), None);
 }
 
