@@ -9,8 +9,8 @@ use crate::ops::Fusion;
 
 const MOST_WARNINGS: usize = 5;
 
-/// Settles what can be, and warns of each assumption.
-pub fn assume(checker: &mut Checker, hints: &Hints) -> Vec<Diagnostic> {
+/// Settles what can be, and gives the nodes whose types were assumed.
+pub fn assume(checker: &mut Checker, hints: &Hints) -> Vec<(ExprId, Type)> {
     if checker.waiting.is_empty() && hints.untyped.is_empty() {
         return Vec::new();
     }
@@ -43,7 +43,7 @@ pub fn assume(checker: &mut Checker, hints: &Hints) -> Vec<Diagnostic> {
             }
         }
     }
-    warnings(arena, assumed)
+    assumed
 }
 
 /// The operand of an elementwise call has the type of its result, and a constant without data or comment is taken
@@ -63,7 +63,7 @@ fn follow_neighbour(checker: &mut Checker, id: ExprId, bound: &IdSet) -> Option<
     (neighbour != id).then_some((arg, ty))
 }
 
-fn warnings(arena: &Arena, mut assumed: Vec<(ExprId, Type)>) -> Vec<Diagnostic> {
+pub fn assumption_warnings(arena: &Arena, mut assumed: Vec<(ExprId, Type)>) -> Vec<Diagnostic> {
     assumed.sort_by_key(|&(id, _)| id);
     let warning = |(id, ty): &(ExprId, Type)| {
         let name = arena.describe(*id).replace("%meta[", "meta[");

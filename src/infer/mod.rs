@@ -9,6 +9,7 @@ mod local;
 mod module;
 mod search;
 mod solver;
+mod unchecked;
 mod widen;
 
 pub use comments::Hints;

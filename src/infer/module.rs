@@ -1,9 +1,10 @@
 //! The types of a whole module: check it, assume what a paste leaves open, and write out the result.
 
-use super::assume::assume;
+use super::assume::{assume, assumption_warnings};
 use super::check::{Checker, check, has_hole};
 use super::comments::{Hints, contradictions};
 use super::solver::Memo;
+use super::unchecked::{Unchecked, unchecked_calls};
 use super::widen::widened_numbers;
 use crate::diagnostic::{Diagnostic, Result, error};
 use crate::ir::{Arena, Call, Callee, Expr, ExprId, Module, Type, Types};
@@ -11,7 +12,7 @@ use crate::tensor::DType;
 
 const MOST_ERRORS: usize = 20;
 
-/// An error hides those after it, so the module is checked again after each that a wider number mends.
+/// An error hides those after it, so the module is checked again whenever some have been mended.
 const MOST_RECHECKS: usize = 100;
 const MOST_RECHECKED_NODES: usize = 1_000_000;
 
@@ -28,21 +29,28 @@ pub fn infer_with_hints(
     hints: &Hints,
 ) -> Result<(Types, Vec<Diagnostic>), Vec<Diagnostic>> {
     let mut rechecks = MOST_RECHECKS.min(MOST_RECHECKED_NODES / arena.node_count().max(1));
-    let mut warning = None;
-    let (mut checker, mut notes) = loop {
+    let (mut widening, mut doubts) = (None, Vec::new());
+    let (mut checker, assumed) = loop {
         let mut checker = check(arena, module);
-        let notes = assume(&mut checker, hints);
+        let assumed = assume(&mut checker, hints);
         let widened = widened_numbers(&mut checker, hints);
-        if widened.is_empty() || rechecks == 0 {
-            break (checker, notes);
+        let unchecked = unchecked_calls(&mut checker, &assumed);
+        if widened.is_empty() && unchecked.is_empty() || rechecks == 0 {
+            break (checker, assumed);
         }
         rechecks -= 1;
         for (id, value) in widened {
-            warning.get_or_insert_with(|| widening_warning(value.dtype()).at(arena.span(id)));
+            widening.get_or_insert_with(|| widening_warning(value.dtype()).at(arena.span(id)));
             arena.correct_number(id, value);
         }
+        for Unchecked { id, name, result, warning } in unchecked {
+            arena.make_opaque(id, name.into(), result);
+            doubts.push(warning);
+        }
     };
-    notes.splice(..0, warning);
+    doubts.truncate(MOST_ERRORS);
+    let mut notes: Vec<_> = widening.into_iter().chain(doubts).collect();
+    notes.extend(assumption_warnings(arena, assumed));
     let types = match finish(&mut checker) {
         Ok(types) => types,
         Err(errors) => {

@@ -3,7 +3,7 @@
 use std::ops::Index;
 use std::sync::Arc;
 
-use super::{Call, Callee, Expr, ExprId, Function, OpCall, Type, Var};
+use super::{Call, Callee, Expr, ExprId, Function, Name, OpCall, Type, Var};
 use crate::diagnostic::{Result, Span, ensure};
 use crate::limits::NODES;
 use crate::tensor::Tensor;
@@ -74,8 +74,8 @@ impl Arena {
     }
 
     /// Writes the inferred type of a variable, or result type of a function or an opaque call, into its annotation,
-    /// as TVM's InferType does. This and `correct_number` are the only changes that a node ever sees, and they
-    /// precede its first stage.
+    /// as TVM's InferType does. This, `correct_number` and `make_opaque` are the only changes that a node ever
+    /// sees, and they precede its first stage.
     pub fn annotate(&mut self, id: ExprId, ty: Type) {
         match &mut self.exprs[id.index()] {
             Expr::Var(var) => var.annotation = Some(ty),
@@ -89,6 +89,13 @@ impl Arena {
     pub fn correct_number(&mut self, id: ExprId, value: Tensor) {
         if let Expr::Constant(constant) = &mut self.exprs[id.index()] {
             constant.value = value;
+        }
+    }
+
+    /// Gives up on a call of a paste that inference cannot check.
+    pub fn make_opaque(&mut self, id: ExprId, name: Name, result: Type) {
+        if let Expr::Call(call) = &mut self.exprs[id.index()] {
+            call.callee = Callee::Opaque(name, Arc::new(result));
         }
     }
 
