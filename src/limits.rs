@@ -30,6 +30,9 @@ pub const TOTAL_TENSOR_BYTES: usize = 2048 * MIB;
 /// Any file that is opened.
 pub const FILE_BYTES: usize = 1024 * MIB;
 
+/// Nodes, names, attributes and the like in an ONNX file. Elements of tensors do not count.
+pub const MODEL_PARTS: usize = 2_000_000;
+
 /// All files of one `.npz`, unpacked.
 pub const ARCHIVE_BYTES: usize = 1024 * MIB;
 

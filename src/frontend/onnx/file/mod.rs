@@ -3,6 +3,7 @@
 mod data;
 mod lines;
 mod model;
+mod parts;
 pub mod proto;
 
 pub use data::{Files, dtype_named, dtype_of, read_sparse, read_tensor};

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use bytes::Bytes;
 use prost::Message;
 
+use super::parts::check_parts;
 use super::proto;
 use crate::diagnostic::{Result, ensure, error};
 use crate::frontend::open_sizes::Size;
@@ -25,6 +26,7 @@ pub fn recognises(bytes: &[u8]) -> bool {
 
 impl Model {
     pub fn read(bytes: &Bytes) -> Result<Model> {
+        check_parts(bytes)?;
         let damaged = "this ONNX file is damaged or cut short";
         let model = proto::Model::decode(bytes.clone()).map_err(|cause| error!("{damaged}: {cause}"))?;
         let graph = model.graph.ok_or_else(|| error!("{damaged}: it has no graph"))?;
