@@ -33,9 +33,10 @@ pub fn is_left_out(name: &str) -> bool {
         "nn.sparse_",
         "vm.",
     ];
-    const OTHERS: [&str; 13] = [
+    const OTHERS: [&str; 14] = [
         "annotation.with_funcid",
         "auto_scheduler_layout_transform",
+        "call_lowered",
         "debug",
         "force_cast",
         "meta_schedule_layout_transform",
