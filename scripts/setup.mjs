@@ -93,7 +93,7 @@ export function installPythonTools() {
   const home = join(TOOLS, "python");
   const python = join(home, IS_WINDOWS ? "Scripts/python.exe" : "bin/python");
   if (!existsSync(python) && !succeeds(IS_WINDOWS ? "python" : "python3", "-m", "venv", home))
-    fail("the lints need Python 3.10 or later, with venv; see https://www.python.org");
+    fail("the lints need Python 3.11 or later, with venv; see https://www.python.org");
   run(
     python,
     "-m",
