@@ -64,7 +64,7 @@ test("Reduce takes an error as it is copied from the page", async ({ playground,
   const copied = await page
     .getByRole("list", { name: "Diagnostics" })
     .getByRole("listitem")
-    .first()
+    .filter({ hasText: "nn.reluu" })
     .innerText();
   await playground.tab("Reduce");
   await page.getByRole("combobox", { name: "Symptom" }).selectOption("error");

@@ -162,8 +162,10 @@ export function sabotageWorker(page: Page, code: string) {
 /** Code for `sabotageWorker` that acts while a source with `marker` in it is compiled. */
 export const whenCompiling = (marker: string, action: string) => `
   addEventListener("message", ({ data: { method, args } }) => {
-    if (method === "compile" && args[0].load?.source.includes("${marker}"))
-      Object.defineProperty(args[0], "passes", { get() { ${action} } });
+    if (method === "compile" && args[0].load?.source.includes("${marker}")) {
+      const { passes } = args[0];
+      Object.defineProperty(args[0], "passes", { get() { ${action}; return passes; } });
+    }
   })`;
 
 /** Keeps every wasm response back until the function that it gives is called. */
