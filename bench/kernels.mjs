@@ -18,10 +18,13 @@ const { values: flags } = parseArgs({
 async function measure({ source, passes = [], runs }) {
   // Long enough for V8 to replace its baseline code.
   const WARM_UP_MS = 500;
-  const { start } = await import("/pkg/bindings.js");
-  const { wasm, exports } = await start(await WebAssembly.compileStreaming(fetch("/pkg/wasm/relay_bg.wasm")));
-  const program = new wasm.Program(source, passes, "simd");
-  const megabytes = () => Math.round(exports.memory.buffer.byteLength / 1e6);
+  const { start, using } = await import("/pkg/bindings.js");
+  const { wasm, memory } = await start(await WebAssembly.compileStreaming(fetch("/pkg/wasm/relay_bg.wasm")));
+  const program = using(new wasm.Session(source, {}), (session) => {
+    session.requirePasses(passes);
+    return new wasm.Program(session, "simd");
+  });
+  const megabytes = () => Math.round(memory.buffer.byteLength / 1e6);
   const time = () => {
     const before = performance.now();
     program.run([]);
