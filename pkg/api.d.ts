@@ -116,6 +116,8 @@ export interface Graph {
     constants: string[];
     inputs: number[];
     group: number | null;
+    /** In a model, the name of its node. */
+    node?: string;
   }[];
   /** Functions, drawn around their nodes. */
   groups: { label: string; kind: "offloaded" | "composite" | "fused" | "function"; parent: number | null }[];

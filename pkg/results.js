@@ -56,8 +56,18 @@ export function explanation(wasm, session, stages, textOf) {
 /** @param {Own.Graph} graph @returns {Api.Graph} */
 export function graph({ nodes, groups }) {
   return {
-    nodes: nodes.map(({ id, label, role, type, attrs, constants, inputs, group }) => {
-      return { id, label, role, type, attrs, constants, inputs, group };
+    nodes: nodes.map(({ id, label, role, type, attrs, constants, inputs, group, modelNode }) => {
+      return {
+        id,
+        label,
+        role,
+        type,
+        attrs,
+        constants,
+        inputs,
+        group,
+        ...(modelNode && { node: modelNode }),
+      };
     }),
     groups: groups.map(({ label, kind, parent }) => ({ label, kind, parent })),
   };

@@ -44,11 +44,13 @@ for (const name of ["small.onnx", "small.tflite"]) {
     assert.match(relay.compare(bytes, relay.importModel(bytes)).verdict, /identical/);
   });
 
-  test(`${name} names its nodes in remarks and profiles, and reduces to Relay text`, () => {
+  test(`${name} names its nodes in remarks, profiles and graphs, and reduces to Relay text`, () => {
     const passes = ["qnn.CanonicalizeOps"];
     const { remarks } = relay.explain(bytes, { passes }).stages[1];
     const { kernels } = relay.profile(bytes);
-    for (const places of [remarks, kernels]) assert.ok(places.length > 1 && places.every(({ node }) => node));
+    const calls = relay.graph(bytes).nodes.filter(({ role }) => role === "operation");
+    for (const places of [remarks, kernels, calls])
+      assert.ok(places.length > 1 && places.every(({ node }) => node));
     assert.match(command(["opt", path, "-p", passes[0], "--remarks"]).stderr, /: node \S+: applied: Lowered/);
     const { source } = relay.reduce(bytes, { passes, keep: "remark:Lowered" });
     assert.match(source, /^#\[version.*\ndef @main.*\n.*qnn\.\w+\(.*\n}/);
