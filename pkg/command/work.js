@@ -21,8 +21,8 @@ export class Work {
     this.report = new Reporter(name, repro.source, flags.quiet ?? false);
     this.session = new wasm.Session(repro.model ?? repro.source, repro.setup);
     for (const file of params) this.#takeWeights(file);
-    if (this.session.summary().loaded) for (const file of inputs) this.#takeInputs(file);
     this.summary = this.session.summary();
+    if (this.summary.loaded) for (const file of inputs) this.#takeInputs(file);
   }
 
   /** @param {TensorFile} file @param {"inputs" | "weights"} role */
@@ -51,7 +51,7 @@ export class Work {
   #takeInputs(file) {
     const { inputs, unused } = this.#match(file, "inputs");
     if (!inputs.length) {
-      const names = this.session.summary().inputs.map((input) => input.name);
+      const names = this.summary.inputs.map((input) => input.name);
       const known = names.length ? `its inputs are ${listNames(names)}` : "it takes none";
       if (!unused.length) throw new UsageError(`${file.path} holds no tensor`);
       if (["", "arr_0"].includes(unused.join()))
