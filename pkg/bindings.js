@@ -18,14 +18,33 @@ export function requireSimd() {
 }
 
 /**
- * A fresh instance with its own memory. The glue is set up while the module is still on its way.
- * @param {WebAssembly.Module | Promise<WebAssembly.Module>} module
+ * The two parts that `scripts/split.mjs` cuts the wasm into.
+ * @typedef {object} Modules
+ * @property {WebAssembly.Module} core
+ * @property {WebAssembly.Module | (() => WebAssembly.Module)} deferred A function is asked when the core first calls
+ *   into that part.
  */
-export async function start(module) {
-  const wasm = createBindings();
-  const { memory } = await wasm.default({ module_or_path: module });
+
+/**
+ * A fresh instance with its own memory. The glue is set up while the modules are still on their way.
+ * @param {Modules | Promise<Modules>} modules
+ */
+export async function start(modules) {
+  /** @type {any} */
+  let second;
+  /** The parts import each other, so the core's calls go through here.
+   * @param {string | symbol} name @param {unknown[]} args */
+  function callDeferred(name, ...args) {
+    second ??= new WebAssembly.Instance(typeof deferred === "function" ? deferred() : deferred, {
+      core: { ...exports },
+    }).exports;
+    return second[name](...args);
+  }
+  const wasm = createBindings(new Proxy({}, { get: (_, name) => callDeferred.bind(null, name) }));
+  const { core, deferred } = await modules;
+  const exports = await wasm.default({ module_or_path: core });
   wasm.reportPanics();
-  return { wasm, memory };
+  return { wasm, memory: exports.memory };
 }
 
 /**

@@ -1,14 +1,15 @@
 // Starts the wasm, for the public API, the command and the page's worker.
 import { requireSimd, start } from "./bindings.js";
 
-/** @type {Promise<WebAssembly.Module> | undefined} */
+/** @type {Promise<import("./bindings.js").Modules> | undefined} */
 let compiled;
 
-export const wasmUrl = () => new URL("./wasm/relay_bg.wasm", import.meta.url);
+export const coreUrl = () => new URL("./wasm/relay_bg.wasm", import.meta.url);
+export const deferredUrl = () => new URL("./wasm/deferred.wasm", import.meta.url);
 
-async function compile() {
+/** @param {URL} url */
+export async function compile(url) {
   requireSimd();
-  const url = wasmUrl();
   if (url.protocol === "file:") {
     // Computed, so that bundlers for the browser leave it alone.
     const files = ["node:fs", "promises"].join("/");
@@ -23,9 +24,15 @@ async function compile() {
     : WebAssembly.compile(await response.arrayBuffer());
 }
 
-/** The module, which is compiled once. */
-export function compiledModule() {
-  compiled ??= compile().catch((error) => {
+/** Both parts, as the API's calls cannot wait for one later. */
+export async function compileBoth() {
+  const [core, deferred] = await Promise.all([compile(coreUrl()), compile(deferredUrl())]);
+  return { core, deferred };
+}
+
+/** The modules, which are compiled once. */
+export function compiledModules() {
+  compiled ??= compileBoth().catch((error) => {
     compiled = undefined;
     throw error;
   });
@@ -34,5 +41,5 @@ export function compiledModule() {
 
 /** A fresh instance. */
 export async function instantiate() {
-  return (await start(compiledModule())).wasm;
+  return (await start(compiledModules())).wasm;
 }

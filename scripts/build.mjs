@@ -1,5 +1,5 @@
 // Builds the wasm into pkg/wasm, Python into dist/python, and the site into dist.
-//   --dev        a debug build, without wasm-opt
+//   --dev        a debug build, without wasm-opt, and with all its code in the core
 //   --wasm-only  skip the site
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -9,14 +9,22 @@ import { fail, installNpmPackages, installWasmTools, outputOf, ROOT, run, WASM_T
 
 const OUT = "pkg/wasm";
 const MODULE = `${OUT}/relay_bg.wasm`;
+const DEFERRED = `${OUT}/deferred.wasm`;
 const WASM_OPT = [
   "-O2",
   // A browser compiles a function whole at its first call, and again when a loop in it gets hot.
   "--one-caller-inline-max-function-size=60",
   // By name, similar functions are neighbours, and compress better.
   "--reorder-functions-by-name",
-  "--strip-debug",
+  // Keeps the names, by which the module is cut.
+  "--debuginfo",
 ];
+
+/** The importers and the bridge to Python, which Relay text does not need. @param {string} name */
+const isDeferred = (name) =>
+  /^<?relay_playground[^:]*::(bridge|frontend::(onnx|tflite|torch))::(?!.*recognise)/.test(name);
+
+const EMPTY_MODULE = new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0]);
 
 /** Nearly all of Rust's library asks to be inlined, and LLVM's default of 325 grants that even when it optimises for size. */
 const RUSTC_RELEASE = ["--features", "own-heap", "--", "-C", "llvm-args=-inlinehint-threshold=60"];
@@ -43,22 +51,36 @@ function edit(name, change) {
   writeFileSync(path, change(readFileSync(path, "utf8")));
 }
 
-/** wasm-bindgen's glue holds one instance for good. As the body of a function, it holds one per call. */
+/** wasm-bindgen's glue holds one instance for good. As the body of a function, it holds one per call, and can be
+ * given the imports from the deferred module. */
 function makeGlueRepeatable() {
   edit("relay.js", (glue) => {
     const declaration = /^export ((?:class|function) (\w+))/gm;
     const names = [...glue.matchAll(declaration)].map((match) => match[2]);
-    const body = glue.replace(declaration, "$1").replace(/^export \{.*\};?$/m, "");
-    if (/^(export|import) /m.test(body)) fail("wasm-bindgen's output has changed; update scripts/build.mjs");
-    return `export function createBindings() {\n${body}\nreturn { ${names.join(", ")}, default: __wbg_init };\n}\n`;
+    const body = glue
+      .replace(declaration, "$1")
+      .replace(/^export \{.*\};?$/m, "")
+      .replace('"./relay_bg.js": import0,', "$& deferred,");
+    if (/^(export|import) /m.test(body) || !body.includes("import0, deferred,"))
+      fail("wasm-bindgen's output has changed; update scripts/build.mjs");
+    return `export function createBindings(deferred) {\n${body}\nreturn { ${names.join(", ")}, default: __wbg_init };\n}\n`;
   });
   const factory =
-    'export function createBindings(): Omit<typeof import("./relay.js"), "createBindings" | "initSync">;';
+    'export function createBindings(deferred: object): Omit<typeof import("./relay.js"), "createBindings" | "initSync">;';
   edit("relay.d.ts", (types) => `${types}\n${factory}\n`);
 }
 
+async function optimizeAndSplit() {
+  run("wasm-opt", ...WASM_OPT, MODULE, "-o", MODULE);
+  // Binaryen may have been installed only just now.
+  const { split } = await import("./split.mjs");
+  const { core, deferred } = split(readFileSync(join(ROOT, MODULE)), isDeferred);
+  writeFileSync(join(ROOT, MODULE), core);
+  writeFileSync(join(ROOT, DEFERRED), deferred);
+}
+
 /** @param {string} compiled */
-function finish(compiled) {
+async function finish(compiled) {
   run(
     "wasm-bindgen",
     compiled,
@@ -71,24 +93,26 @@ function finish(compiled) {
     "relay",
   );
   makeGlueRepeatable();
-  if (!flags.dev) run("wasm-opt", ...WASM_OPT, MODULE, "-o", MODULE);
+  if (flags.dev) writeFileSync(join(ROOT, DEFERRED), EMPTY_MODULE);
+  else await optimizeAndSplit();
 }
 
 /** wasm-opt is slow, so a build that has nothing new to give it stops here. @param {string} compiled */
-function finishIfChanged(compiled) {
+async function finishIfChanged(compiled) {
   const stampFile = join(ROOT, OUT, "stamp");
   const hash = createHash("sha256");
-  for (const input of [compiled, "scripts/build.mjs"]) hash.update(readFileSync(resolve(ROOT, input)));
+  for (const input of [compiled, "scripts/build.mjs", "scripts/split.mjs"])
+    hash.update(readFileSync(resolve(ROOT, input)));
   const stamp = hash.digest("hex");
   if (existsSync(stampFile) && readFileSync(stampFile, "utf8") === stamp) return;
   rmSync(stampFile, { force: true });
-  finish(compiled);
+  await finish(compiled);
   writeFileSync(stampFile, stamp);
 }
 
 installNpmPackages();
 installWasmTools();
-finishIfChanged(compile());
+await finishIfChanged(compile());
 // Without a bundler, each level of imports would cost a browser one more round trip.
 run("rolldown", "pkg/index.js", "--file", "pkg/entry.js", "--log-level", "warn");
 // Vite empties dist, and then brings Python back itself.

@@ -10,7 +10,8 @@ const RUNTIME = [
   "pyodide.asm.wasm",
   "python_stdlib.zip",
   "sources.json",
-  "relay.wasm",
+  "core.wasm",
+  "deferred.wasm",
 ];
 
 /** A worker from a blob inherits this. It names no host, and does not allow `eval`. */
@@ -44,7 +45,7 @@ function openFrame(signal) {
 
 /**
  * @param {(names: string[], signal: AbortSignal) => Promise<Blob[]>} download Gives files of `dist/python`, and
- *   our wasm as `relay.wasm`.
+ *   our wasm as `core.wasm` and `deferred.wasm`.
  * @returns {Connect}
  */
 export function frameConnector(download) {

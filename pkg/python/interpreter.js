@@ -12,7 +12,7 @@ import { ABI, archivesFor } from "./packages.js";
  * @property {(options: object) => Promise<PyodideAPI>} loadPyodide
  * @property {(name: string) => Promise<Uint8Array>} archive
  * @property {Record<string, string>} sources
- * @property {WebAssembly.Module} relay
+ * @property {import("../bindings.js").Modules} relay
  */
 
 const SOURCES = "/lib/playground";

@@ -16,6 +16,9 @@ function file(name) {
 /** @param {string} name */
 const importFile = (name) => import(URL.createObjectURL(new Blob([file(name)], { type: "text/javascript" })));
 
+/** @param {string} name */
+const compileFile = async (name) => WebAssembly.compile(await file(name).arrayBuffer());
+
 /** Pyodide fetches its wasm and its standard library. @param {unknown} url */
 globalThis.fetch = async (url) =>
   new Response(file(String(url).split("/").at(-1) ?? ""), {
@@ -31,7 +34,7 @@ async function loadParts() {
       loadPyodide({ ...options, createPyodideModule, indexURL: "files:///" }),
     archive: async (/** @type {string} */ name) => new Uint8Array(await file(name).arrayBuffer()),
     sources: JSON.parse(await file("sources.json").text()),
-    relay: await WebAssembly.compile(await file("relay.wasm").arrayBuffer()),
+    relay: { core: await compileFile("core.wasm"), deferred: await compileFile("deferred.wasm") },
   };
 }
 

@@ -1,4 +1,7 @@
 //! What a frontend declares, and what it gives.
+//!
+//! The page fetches an importer's code when it first calls it. Every source meets `recognises`, so the build leaves in
+//! the first download the functions that have `recognise` in their path.
 
 use bytes::Bytes;
 

@@ -1,12 +1,9 @@
 // What `script` writes for TVM must also run here, and give the same IR and the same numbers.
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
-import { runnerImport } from "vite";
 import { load } from "../../pkg/entry.js";
 import { instantiate } from "../../pkg/instance.js";
-import { ROOT } from "./helpers.mjs";
+import { EXAMPLES, example, fileCases } from "./programs.mjs";
 
 const [relay, wasm] = await Promise.all([load(), instantiate()]);
 
@@ -53,25 +50,8 @@ async function checkScript(source, passes, target) {
   }
 }
 
-const example = (file) => readFileSync(join(ROOT, "www/examples", file));
-const { module: gallery } = await runnerImport(join(ROOT, "www/examples/gallery.ts"));
-
-for (const { title, file, passes, target } of gallery.EXAMPLES) {
+for (const { title, file, passes, target } of EXAMPLES) {
   test(`the example "${title}"`, () => checkScript(example(file), passes, target));
-}
-
-/** The cases of tests/files, as src/file_tests.rs reads them. */
-function fileCases() {
-  const folder = join(ROOT, "tests/files");
-  const files = readdirSync(folder, { recursive: true }).filter((path) => path.endsWith(".relay"));
-  const cases = files
-    .sort()
-    .flatMap((path) => readFileSync(join(folder, path), "utf8").split("// case:").slice(1));
-  return cases.map((text) => ({
-    source: text.slice(text.indexOf("\n"), text.indexOf("// expect:")),
-    passes: [...text.matchAll(/^\/\/ pass: (.*)/gm)].map(([, pass]) => pass),
-    target: text.match(/^\/\/ target: (.*)/m)?.[1],
-  }));
 }
 
 const CASES = [

@@ -1,12 +1,14 @@
 /** Fetches Python from our own site, with progress. */
 import { signal } from "@preact/signals";
 import { fetchFresh } from "../../pkg/python/frame.js";
-import relayWasm from "../../pkg/wasm/relay_bg.wasm?url";
+import deferredWasm from "../../pkg/wasm/deferred.wasm?url";
+import coreWasm from "../../pkg/wasm/relay_bg.wasm?url";
 
 /** In bytes, while files are on their way. */
 export const downloading = signal<{ received: number; total: number }>();
 
-const urlOf = (name: string) => new URL(name === "relay.wasm" ? relayWasm : `python/${name}`, location.href);
+const OUR_WASM: Record<string, string> = { "core.wasm": coreWasm, "deferred.wasm": deferredWasm };
+const urlOf = (name: string) => new URL(OUR_WASM[name] ?? `python/${name}`, location.href);
 
 /** A cancelled script takes its worker with it, and the next must not wait for the network again. */
 const kept = new Map<string, Blob>();

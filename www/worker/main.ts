@@ -1,9 +1,9 @@
 /** The worker: all wasm runs here, so the page never freezes. */
 import { isRelayError } from "../../pkg/bindings.js";
-import { instantiate } from "../../pkg/instance.js";
 import { messageOf } from "../ui/format";
 import { createHandlers } from "./handlers";
-import type { Reply, Request, Sliced } from "./protocol";
+import { DownloadError, instantiate } from "./instance";
+import type { Failure, Reply, Request, Sliced } from "./protocol";
 
 type Handlers = Record<string, (...args: unknown[]) => unknown>;
 
@@ -15,6 +15,11 @@ const cancelled = new Set<number>();
 
 const reply = (message: Reply) => self.postMessage(message);
 const isSliced = (value: unknown): value is Sliced<unknown> => typeof value === "function";
+
+function failureOf(error: unknown): Failure {
+  if (isRelayError(error)) return "refused";
+  return error instanceof DownloadError ? "incomplete" : "crashed";
+}
 
 const watch = (id: number, job: Sliced<unknown>) =>
   job((progress) => {
@@ -41,6 +46,6 @@ self.onmessage = async ({ data: request }: MessageEvent<Request>) => {
     const value = handlers[request.method]?.(...request.args);
     reply({ id, kind: "done", value: isSliced(value) ? await watch(id, value) : value });
   } catch (error) {
-    reply({ id, kind: isRelayError(error) ? "refused" : "crashed", message: messageOf(error) });
+    reply({ id, kind: failureOf(error), message: messageOf(error) });
   }
 };

@@ -9,6 +9,8 @@ export type Failure =
   | "refused"
   /** The wasm trapped, and its memory can no longer be trusted. */
   | "crashed"
+  /** A part of the wasm did not arrive. The call ended midway, as after a trap, but the fault is not ours. */
+  | "incomplete"
   /** The wasm could not start at all. */
   | "unavailable";
 

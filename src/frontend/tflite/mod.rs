@@ -21,7 +21,7 @@ use crate::rewrite::Builder;
 use importer::Importer;
 
 pub const FORMAT: ModelFormat = ModelFormat {
-    recognises: file::is_tflite,
+    recognises: file::recognises,
     outline: |bytes| outline::outline(&file::read(bytes)?),
     import,
 };

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use super::declared::Declared;
+use super::recognise::{name_len, starts_output};
 use crate::diagnostic::{Diagnostic, Result, error};
 use crate::text::{Paste, prefix_len};
 
@@ -30,25 +31,6 @@ pub struct Node<'a> {
     pub attribute: &'a str,
     pub args: Vec<&'a str>,
     pub range: Range<usize>,
-}
-
-/// Where the first `graph(%name : ` of `text` is.
-pub fn find_start(text: &str) -> Option<usize> {
-    text.match_indices("graph(").map(|(at, _)| at).find(|&at| {
-        let rest = text[at + "graph(".len()..].trim_start();
-        starts_output(rest) || rest.starts_with("):")
-    })
-}
-
-fn name_len(text: &str) -> usize {
-    prefix_len(text, |c| c.is_alphanumeric() || matches!(c, '_' | '.' | '/' | '-'))
-}
-
-fn starts_output(text: &str) -> bool {
-    text.strip_prefix('%').is_some_and(|name| {
-        let rest = name[name_len(name)..].trim_start();
-        name_len(name) > 0 && rest.starts_with(':') && !rest.starts_with("::")
-    })
 }
 
 /// `= prim::Print(…)`, a node without outputs.

@@ -7,6 +7,7 @@ mod importer;
 mod inputs;
 mod memory;
 mod ops;
+mod recognise;
 mod state;
 mod value;
 
@@ -23,18 +24,10 @@ use crate::rewrite::{Builder, list_in_words};
 use crate::text::{self, Paste};
 use graph::Graph;
 use importer::Importer;
+use recognise::{find_start, is_torchscript};
 use state::State;
 
 pub const FORMAT: TextFormat = TextFormat { recognises: is_torchscript, import };
-
-/// Whether `source` is a graph. Of a text that holds Relay too, whichever comes first counts.
-fn is_torchscript<'a>(source: &'a str) -> bool {
-    // A graph starts early, and a Relay model can be large.
-    const SEARCHED: usize = 1 << 16;
-    let head = (0..=SEARCHED.min(source.len())).rev().find_map(|len| source.get(..len)).unwrap_or_default();
-    let before = |head: &'a str, relay| head.split_once(relay).map_or(head, |(before, _)| before);
-    graph::find_start(["def @", "fn (%", "free_var %"].into_iter().fold(head, before)).is_some()
-}
 
 /// Weights go by the dotted path that `prim::GetAttr` reaches. Those that `setup` lacks are `missing`, as
 /// variables named by that path.
@@ -42,9 +35,9 @@ fn import(arena: &mut Arena, document: &Document, setup: &Setup) -> Import {
     let (source, params) = (document.text(), &setup.given_weights());
     text::check_size(source.len())?;
     let mut paste = Paste::new(source);
-    text::repair(&mut paste, |line| graph::find_start(line).map(|at| (at, true)));
+    text::repair(&mut paste, |line| find_start(line).map(|at| (at, true)));
     let no_graph = || error!("found no TorchScript graph; one starts with `graph(%`").at(Span::default());
-    let graph = graph::read(&paste, graph::find_start(paste.text()).ok_or_else(no_graph)?)?;
+    let graph = graph::read(&paste, find_start(paste.text()).ok_or_else(no_graph)?)?;
     check_support(&graph, &paste, document)?;
 
     let b = Emitter(Builder::new(arena, Types::default(), "TorchScript"));

@@ -59,7 +59,7 @@ impl Model<'_> {
     }
 }
 
-pub fn is_tflite(bytes: &[u8]) -> bool {
+pub fn recognises(bytes: &[u8]) -> bool {
     bytes.get(4..8) == Some(b"TFL3")
 }
 

@@ -1,0 +1,29 @@
+/** Starts the wasm from its core alone. The importers are fetched when a call first needs one. */
+import { start } from "../../pkg/bindings.js";
+import { compile, coreUrl, deferredUrl } from "../../pkg/instance.js";
+
+export class DownloadError extends Error {
+  constructor(cause: string) {
+    super(`The importers could not be downloaded: ${cause}. Try again, or reload the page.`);
+  }
+}
+
+/** Blocks, as a call in the wasm is waiting. A worker may. */
+function fetchDeferred(): WebAssembly.Module {
+  const request = new XMLHttpRequest();
+  request.open("GET", deferredUrl(), false);
+  request.responseType = "arraybuffer";
+  try {
+    request.send();
+  } catch {
+    throw new DownloadError("the site cannot be reached");
+  }
+  if (request.status !== 200) throw new DownloadError(`HTTP status ${request.status}`);
+  // A host may answer for a missing file with its front page.
+  if (!WebAssembly.validate(request.response)) throw new DownloadError("the site sent something else");
+  return new WebAssembly.Module(request.response);
+}
+
+export async function instantiate() {
+  return (await start(compile(coreUrl()).then((core) => ({ core, deferred: fetchDeferred })))).wasm;
+}
