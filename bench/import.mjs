@@ -6,7 +6,6 @@ import { parseArgs } from "node:util";
 import { start } from "../pkg/bindings.js";
 import { optimize } from "../pkg/calls.js";
 import { parseShape } from "../pkg/command/request.js";
-import { compileBoth } from "../pkg/instance.js";
 
 const MOST_SECONDS = 2;
 const MOST_TIMES_ITS_SIZE = 3;
@@ -15,6 +14,7 @@ const options = { shape: { type: "string", multiple: true, default: [] } };
 const { values, positionals: files } = parseArgs({ options, allowPositionals: true });
 if (!files.length) throw new Error("name the model files to import");
 const shapes = Object.fromEntries(values.shape.map(parseShape));
+const binary = readFileSync(new URL("../pkg/wasm/relay_bg.wasm", import.meta.url));
 
 const additions = { passes: [], inputs: [], params: [], setup: { shapes } };
 const PATHS = {
@@ -26,7 +26,7 @@ const PATHS = {
 for (const file of files) {
   const bytes = readFileSync(file);
   for (const [name, path] of Object.entries(PATHS)) {
-    const { wasm, memory } = await start(compileBoth());
+    const { wasm, memory } = await start(WebAssembly.compile(binary));
     const [idle, began] = [memory.buffer.byteLength, performance.now()];
     path(wasm, bytes);
     const seconds = (performance.now() - began) / 1000;

@@ -22,8 +22,7 @@ async function measure({ source, passes = [], runs }) {
   // Long enough for V8 to replace its baseline code.
   const WARM_UP_MS = 500;
   const { start, using } = await import("/pkg/bindings.js");
-  const { compileBoth } = await import("/pkg/instance.js");
-  const { wasm, memory } = await start(compileBoth());
+  const { wasm, memory } = await start(await WebAssembly.compileStreaming(fetch("/pkg/wasm/relay_bg.wasm")));
   source ??= new Uint8Array(await (await fetch("/model")).arrayBuffer());
   const program = using(new wasm.Session(source, {}), (session) => {
     session.requirePasses(passes);

@@ -1,8 +1,7 @@
 // The time that it takes to open a PrintAfterAll log of relay.build on ResNet-50: 300 dumps, without metadata.
 //   npm run bench:log -- [FILE]      also saves the log as FILE
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { start } from "../pkg/bindings.js";
-import { compileBoth } from "../pkg/instance.js";
 
 const DUMPS = 300;
 const MOST_SECONDS = 5;
@@ -56,11 +55,12 @@ function logOf(wasm) {
   return { log: dumps.join("\n"), count: dumps.length, last: session.text(stages.length - 1, false, false) };
 }
 
-const { log, count, last } = logOf((await start(compileBoth())).wasm);
+const binary = readFileSync(new URL("../pkg/wasm/relay_bg.wasm", import.meta.url));
+const { log, count, last } = logOf((await start(WebAssembly.compile(binary))).wasm);
 if (process.argv[2]) writeFileSync(process.argv[2], log);
 
 // What the page asks of a fresh instance before it shows the last stage.
-const { wasm, memory } = await start(compileBoth());
+const { wasm, memory } = await start(WebAssembly.compile(binary));
 const began = performance.now();
 const { repro } = wasm.openFile(Buffer.from(log));
 const session = new wasm.Session(repro.source, repro.setup);

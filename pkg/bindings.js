@@ -18,31 +18,21 @@ export function requireSimd() {
 }
 
 /**
- * The two parts that `scripts/split.mjs` cuts the wasm into.
- * @typedef {object} Modules
- * @property {WebAssembly.Module} core
- * @property {WebAssembly.Module | (() => WebAssembly.Module)} deferred A function is asked when the core first calls
- *   into that part.
+ * A fresh instance with its own memory. The glue is set up while the module is still on its way.
+ * @param {WebAssembly.Module | Promise<WebAssembly.Module>} module The whole wasm, or the site's core.
+ * @param {() => WebAssembly.Module} [deferred] Gives the part that the core lacks, at the first call into it.
  */
-
-/**
- * A fresh instance with its own memory. The glue is set up while the modules are still on their way.
- * @param {Modules | Promise<Modules>} modules
- */
-export async function start(modules) {
+export async function start(module, deferred) {
   /** @type {any} */
-  let second;
+  let linked;
   /** The parts import each other, so the core's calls go through here.
    * @param {string | symbol} name @param {unknown[]} args */
   function callDeferred(name, ...args) {
-    second ??= new WebAssembly.Instance(typeof deferred === "function" ? deferred() : deferred, {
-      core: { ...exports },
-    }).exports;
-    return second[name](...args);
+    linked ??= deferred && new WebAssembly.Instance(deferred(), { core: { ...exports } }).exports;
+    return linked[name](...args);
   }
   const wasm = createBindings(new Proxy({}, { get: (_, name) => callDeferred.bind(null, name) }));
-  const { core, deferred } = await modules;
-  const exports = await wasm.default({ module_or_path: core });
+  const exports = await wasm.default({ module_or_path: module });
   wasm.reportPanics();
   return { wasm, memory: exports.memory };
 }

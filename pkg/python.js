@@ -1,5 +1,5 @@
 // Runs Python for the public API and the command. The URLs here hold in entry.js too, which lies beside it.
-import { compiledModules, coreUrl, deferredUrl } from "./instance.js";
+import { compiledModule, wasmUrl } from "./instance.js";
 import { fetchFresh, frameConnector } from "./python/frame.js";
 import { stopped } from "./python/limits.js";
 import { Runner } from "./python/runner.js";
@@ -13,7 +13,7 @@ async function connectThread(receive, signal) {
   /** @type {typeof import("node:worker_threads")} */
   const { Worker: Thread } = await import(/* @vite-ignore */ /* webpackIgnore: true */ threads);
   const thread = new Thread(new URL(main, import.meta.url), {
-    workerData: await compiledModules(),
+    workerData: await compiledModule(),
     // The process's own, such as `--input-type`, may not suit a thread.
     execArgv: [],
   });
@@ -32,8 +32,6 @@ async function connectThread(receive, signal) {
 
 /** Each is spelt out, so that a bundler takes its file along. @returns {Record<string, URL>} */
 const urls = () => ({
-  "core.wasm": coreUrl(),
-  "deferred.wasm": deferredUrl(),
   "numpy.zip": new URL("../dist/python/numpy.zip", import.meta.url),
   "onnx.zip": new URL("../dist/python/onnx.zip", import.meta.url),
   "pyodide.asm.mjs": new URL("../dist/python/pyodide.asm.mjs", import.meta.url),
@@ -46,14 +44,12 @@ const urls = () => ({
 });
 
 const connectFrame = frameConnector((names, signal) =>
-  Promise.all(
-    names.map(async (name) => (await fetchFresh(/** @type {URL} */ (urls()[name]), signal)).blob()),
-  ),
+  Promise.all(names.map(async (name) => (await fetchFresh(urls()[name] ?? wasmUrl(), signal)).blob())),
 );
 
 /** One for all instances, so that Python is loaded once. */
 export const runner = new Runner((...args) =>
-  (coreUrl().protocol === "file:" ? connectThread : connectFrame)(...args),
+  (wasmUrl().protocol === "file:" ? connectThread : connectFrame)(...args),
 );
 
 /** @param {Job} job @returns {Promise<import("./api.js").PythonRun>} */

@@ -2,14 +2,15 @@
 //   --dev        a debug build, without wasm-opt, and with all its code in the core
 //   --wasm-only  skip the site
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { fail, installNpmPackages, installWasmTools, outputOf, ROOT, run, WASM_TARGET } from "./setup.mjs";
 
 const OUT = "pkg/wasm";
 const MODULE = `${OUT}/relay_bg.wasm`;
-const DEFERRED = `${OUT}/deferred.wasm`;
+/** What the site loads in place of the whole module. */
+const PARTS = `${OUT}/parts`;
 const WASM_OPT = [
   "-O2",
   // A browser compiles a function whole at its first call, and again when a loop in it gets hot.
@@ -70,13 +71,20 @@ function makeGlueRepeatable() {
   edit("relay.d.ts", (types) => `${types}\n${factory}\n`);
 }
 
+/** @param {{ core: Uint8Array, deferred: Uint8Array }} parts */
+function writeParts({ core, deferred }) {
+  mkdirSync(join(ROOT, PARTS), { recursive: true });
+  writeFileSync(join(ROOT, PARTS, "core.wasm"), core);
+  writeFileSync(join(ROOT, PARTS, "deferred.wasm"), deferred);
+}
+
 async function optimizeAndSplit() {
   run("wasm-opt", ...WASM_OPT, MODULE, "-o", MODULE);
   // Binaryen may have been installed only just now.
   const { split } = await import("./split.mjs");
-  const { core, deferred } = split(readFileSync(join(ROOT, MODULE)), isDeferred);
-  writeFileSync(join(ROOT, MODULE), core);
-  writeFileSync(join(ROOT, DEFERRED), deferred);
+  const { whole, ...parts } = split(readFileSync(join(ROOT, MODULE)), isDeferred);
+  writeFileSync(join(ROOT, MODULE), whole);
+  writeParts(parts);
 }
 
 /** @param {string} compiled */
@@ -93,7 +101,7 @@ async function finish(compiled) {
     "relay",
   );
   makeGlueRepeatable();
-  if (flags.dev) writeFileSync(join(ROOT, DEFERRED), EMPTY_MODULE);
+  if (flags.dev) writeParts({ core: readFileSync(join(ROOT, MODULE)), deferred: EMPTY_MODULE });
   else await optimizeAndSplit();
 }
 

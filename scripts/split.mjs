@@ -43,7 +43,7 @@ function emit(module) {
 /**
  * The core keeps the memory, its data and the table. It imports from `deferred` what it calls there, and exports what
  * `deferred` needs of it. What only deferred functions call goes with them.
- * @param {Uint8Array} binary With the names of its functions.
+ * @param {Uint8Array} binary With the names of its functions, which the results lack.
  * @param {(name: string) => boolean} isDeferred
  */
 export function split(binary, isDeferred) {
@@ -77,5 +77,5 @@ export function split(binary, isDeferred) {
 
   for (const { name, base } of functionsOf(deferred)) if (base) core.addFunctionExport(name, base);
   for (const { name, base } of globalsOf(deferred)) if (base) core.addGlobalExport(name, base);
-  return { core: emit(core), deferred: emit(deferred) };
+  return { whole: emit(whole), core: emit(core), deferred: emit(deferred) };
 }

@@ -10,8 +10,7 @@ const RUNTIME = [
   "pyodide.asm.wasm",
   "python_stdlib.zip",
   "sources.json",
-  "core.wasm",
-  "deferred.wasm",
+  "relay.wasm",
 ];
 
 /** A worker from a blob inherits this. It names no host, and does not allow `eval`. */
@@ -45,10 +44,11 @@ function openFrame(signal) {
 
 /**
  * @param {(names: string[], signal: AbortSignal) => Promise<Blob[]>} download Gives files of `dist/python`, and
- *   our wasm as `core.wasm` and `deferred.wasm`.
+ *   our wasm as `relay.wasm`.
+ * @param {string[]} [more] Further files that every script needs.
  * @returns {Connect}
  */
-export function frameConnector(download) {
+export function frameConnector(download, more = []) {
   return async (receive, signal) => {
     const [frame, [code]] = await Promise.all([openFrame(signal), download(["worker.js"], signal)]);
     const [jobs, failures] = [new MessageChannel(), new MessageChannel()];
@@ -58,7 +58,7 @@ export function frameConnector(download) {
     frame?.postMessage(code, "*", [jobs.port2, failures.port2]);
     const delivered = new Set();
     return async (job) => {
-      const names = [...RUNTIME, ...archivesFor(job.script)].filter((name) => !delivered.has(name));
+      const names = [...RUNTIME, ...more, ...archivesFor(job.script)].filter((name) => !delivered.has(name));
       const contents = await download(names, signal);
       for (const name of names) delivered.add(name);
       /** @type {Delivery} */

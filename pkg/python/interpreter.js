@@ -12,7 +12,8 @@ import { ABI, archivesFor } from "./packages.js";
  * @property {(options: object) => Promise<PyodideAPI>} loadPyodide
  * @property {(name: string) => Promise<Uint8Array>} archive
  * @property {Record<string, string>} sources
- * @property {import("../bindings.js").Modules} relay
+ * @property {WebAssembly.Module} relay
+ * @property {WebAssembly.Module} [deferred] If `relay` is only the site's core.
  */
 
 const SOURCES = "/lib/playground";
@@ -80,7 +81,7 @@ function asTimeout({ error, ...rest }, seconds) {
 }
 
 /** Gives the function that does a job. @param {Parts} parts @param {(report: Report) => void} send */
-async function startInterpreter({ loadPyodide, archive, sources, relay }, send) {
+async function startInterpreter({ loadPyodide, archive, sources, relay, deferred }, send) {
   limitMemory();
   const output = new Output(send);
   const pyodide = await loadPyodide({
@@ -107,7 +108,7 @@ async function startInterpreter({ loadPyodide, archive, sources, relay }, send) 
 
   /** @param {Job} job */
   async function run({ script, timeout, files = {}, program, disk }) {
-    const { wasm } = await start(relay);
+    const { wasm } = await start(relay, deferred && (() => deferred));
     await unpackFor(script);
     if (disk) for (const [root, path] of disk.mounts) mount(pyodide, root, path);
     else host.clear_work();

@@ -34,7 +34,8 @@ async function loadParts() {
       loadPyodide({ ...options, createPyodideModule, indexURL: "files:///" }),
     archive: async (/** @type {string} */ name) => new Uint8Array(await file(name).arrayBuffer()),
     sources: JSON.parse(await file("sources.json").text()),
-    relay: { core: await compileFile("core.wasm"), deferred: await compileFile("deferred.wasm") },
+    relay: await compileFile("relay.wasm"),
+    deferred: files.has("deferred.wasm") ? await compileFile("deferred.wasm") : undefined,
   };
 }
 

@@ -1,13 +1,14 @@
 /** Fetches Python from our own site, with progress. */
 import { signal } from "@preact/signals";
 import { fetchFresh } from "../../pkg/python/frame.js";
-import deferredWasm from "../../pkg/wasm/deferred.wasm?url";
-import coreWasm from "../../pkg/wasm/relay_bg.wasm?url";
+import coreWasm from "../../pkg/wasm/parts/core.wasm?url";
+import deferredWasm from "../../pkg/wasm/parts/deferred.wasm?url";
 
 /** In bytes, while files are on their way. */
 export const downloading = signal<{ received: number; total: number }>();
 
-const OUR_WASM: Record<string, string> = { "core.wasm": coreWasm, "deferred.wasm": deferredWasm };
+/** The parts that the page's worker uses too, so that the browser has the larger one already. */
+const OUR_WASM: Record<string, string> = { "relay.wasm": coreWasm, "deferred.wasm": deferredWasm };
 const urlOf = (name: string) => new URL(OUR_WASM[name] ?? `python/${name}`, location.href);
 
 /** A cancelled script takes its worker with it, and the next must not wait for the network again. */

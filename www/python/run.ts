@@ -23,7 +23,7 @@ export interface ScriptRun {
 
 export const scriptRun = signal<ScriptRun>();
 
-const runner = new Runner(frameConnector(download));
+const runner = new Runner(frameConnector(download, ["deferred.wasm"]));
 let current: AbortController | undefined;
 
 export const cancelScript = () => current?.abort("Cancelled.");

@@ -1,6 +1,9 @@
 /** Starts the wasm from its core alone. The importers are fetched when a call first needs one. */
 import { start } from "../../pkg/bindings.js";
-import { compile, coreUrl, deferredUrl } from "../../pkg/instance.js";
+import { compile } from "../../pkg/compile.js";
+
+const CORE = new URL("../../pkg/wasm/parts/core.wasm", import.meta.url);
+const DEFERRED = new URL("../../pkg/wasm/parts/deferred.wasm", import.meta.url);
 
 export class DownloadError extends Error {
   constructor(cause: string) {
@@ -11,7 +14,7 @@ export class DownloadError extends Error {
 /** Blocks, as a call in the wasm is waiting. A worker may. */
 function fetchDeferred(): WebAssembly.Module {
   const request = new XMLHttpRequest();
-  request.open("GET", deferredUrl(), false);
+  request.open("GET", DEFERRED, false);
   request.responseType = "arraybuffer";
   try {
     request.send();
@@ -25,5 +28,5 @@ function fetchDeferred(): WebAssembly.Module {
 }
 
 export async function instantiate() {
-  return (await start(compile(coreUrl()).then((core) => ({ core, deferred: fetchDeferred })))).wasm;
+  return (await start(compile(CORE), fetchDeferred)).wasm;
 }
