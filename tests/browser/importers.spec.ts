@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import type { Page } from "@playwright/test";
 import { startHost } from "./support/host";
-import { expect, file, test } from "./support/playground";
+import { expect, file, holdWasm, type Playground, test } from "./support/playground";
 import { SCALED } from "./support/programs";
 
 const example = (name: string) => readFileSync(new URL(`../../www/examples/${name}`, import.meta.url));
@@ -24,6 +24,22 @@ test("they come with the first model, once", async ({ playground, page }) => {
   await playground.expectDrafts([/small\.onnx/, /small\.tflite/, /./]);
   expect(requests).toBe(1);
 });
+
+for (const [what, open] of Object.entries({
+  "a dropped model": (playground: Playground) => playground.drop(MODEL),
+  "a model of the gallery": (playground: Playground) =>
+    playground.choose("Examples", "A TFLite model in int8"),
+})) {
+  test(`while ${what} waits for them, the page says so`, async ({ playground, page }) => {
+    await expect(playground.ir).toContainText("def @main");
+    const release = await holdWasm(page);
+    await open(playground);
+    await expect(page.getByText("Reading…")).toBeVisible();
+    release();
+    await expect(playground.ir).toContainText("qnn.dense");
+    await expect(page.getByText("Reading…")).toBeHidden();
+  });
+}
 
 test("if they cannot be fetched, the open draft goes on, and a model can be dropped again", async ({
   playground,

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { opened } from "../state/document";
-import { build, changeView, listing, project, stage, view, workspace } from "../state/page";
+import { build, changeView, isReading, listing, project, stage, view, workspace } from "../state/page";
 import { MODES } from "../state/view";
 import { classes } from "../ui/classes";
 import { Toggle } from "../ui/controls";
@@ -102,21 +102,25 @@ function Body() {
   return mode === "diff" ? <DiffView /> : <GraphView />;
 }
 
-/** Compilations shorter than this go unmentioned. */
+/** Waits shorter than this go unmentioned. */
 const NOTICEABLE_MS = 600;
 
-function Banner() {
-  const isCompiling = workspace.isCompiling.value;
+function useIsSlow(isBusy: boolean) {
   const [isSlow, setSlow] = useState(false);
   useEffect(() => {
     setSlow(false);
-    const timer = isCompiling ? setTimeout(() => setSlow(true), NOTICEABLE_MS) : undefined;
+    const timer = isBusy ? setTimeout(() => setSlow(true), NOTICEABLE_MS) : undefined;
     return () => clearTimeout(timer);
-  }, [isCompiling]);
+  }, [isBusy]);
+  return isSlow && isBusy;
+}
 
+function Banner() {
+  const compilesSlowly = useIsSlow(workspace.isCompiling.value);
+  const readsSlowly = useIsSlow(isReading.value);
   const failure = build.value?.failure;
   const calibrating = workspace.calibrating.value;
-  if (isSlow && isCompiling) {
+  if (compilesSlowly) {
     return (
       <div class="callout note banner">
         <p>{calibrating ? `Calibrating: ${calibrating.detail}` : "Compiling…"}</p>
@@ -124,6 +128,13 @@ function Banner() {
         <button type="button" onClick={() => workspace.cancel()}>
           Cancel
         </button>
+      </div>
+    );
+  }
+  if (readsSlowly) {
+    return (
+      <div class="callout note banner">
+        <p>Reading…</p>
       </div>
     );
   }

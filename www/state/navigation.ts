@@ -7,7 +7,7 @@ import { findDraft, moves, newDraft, opened, show } from "./document";
 import type { Draft } from "./drafts/draft";
 import { replayJournals } from "./drafts/journal";
 import { listDrafts } from "./drafts/store";
-import { attempt, notice, workspace } from "./page";
+import { attempt, attemptRead, notice, workspace } from "./page";
 import { EMPTY_WORK } from "./work";
 
 interface Found {
@@ -100,7 +100,7 @@ function arrive(find: () => Promise<Found>, how?: "push" | "replace") {
 export const openBlank = () => arrive(async () => blank(), "push");
 
 export const openExample = (example: Example) =>
-  attempt("Could not open the example", () => arrive(() => fromExample(example), "push"));
+  attemptRead("Could not open the example", () => arrive(() => fromExample(example), "push"));
 
 export const openDraft = (id: string) =>
   attempt("Could not open the draft", () =>

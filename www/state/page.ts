@@ -56,6 +56,17 @@ export async function attempt(subject: string, action: () => Promise<unknown>) {
   }
 }
 
+const reads = signal(0);
+/** While a file or an example is on its way in. The first model waits for the importers' download. */
+export const isReading = computed(() => reads.value > 0);
+
+/** `attempt`, for such a read. */
+export async function attemptRead(subject: string, read: () => Promise<unknown>) {
+  reads.value = reads.peek() + 1;
+  await attempt(subject, read);
+  reads.value = reads.peek() - 1;
+}
+
 export function changeView(change: Partial<View>) {
   view.value = { ...view.peek(), ...change };
 }

@@ -1,6 +1,6 @@
 /** Files are read one drop after another, and whatever is pressed right after a drop waits for it. */
 import { arrived } from "./navigation";
-import { attempt, workspace } from "./page";
+import { attemptRead, workspace } from "./page";
 
 let queue: Promise<unknown> = Promise.resolve();
 
@@ -8,7 +8,7 @@ let queue: Promise<unknown> = Promise.resolve();
 export const everythingRead = () => Promise.all([arrived, queue]);
 
 export function enqueue(read: () => Promise<unknown>) {
-  queue = everythingRead().then(() => attempt("The files could not be read", read));
+  queue = everythingRead().then(() => attemptRead("The files could not be read", read));
 }
 
 export async function readBytes(file: File) {

@@ -7,7 +7,7 @@ const DEFERRED = new URL("../../pkg/wasm/parts/deferred.wasm", import.meta.url);
 
 export class DownloadError extends Error {
   constructor(cause: string) {
-    super(`The importers could not be downloaded: ${cause}. Try again, or reload the page.`);
+    super(`the importers could not be downloaded: ${cause}; try again, or reload the page`);
   }
 }
 
