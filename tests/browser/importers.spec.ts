@@ -1,12 +1,11 @@
 /** The importers are a download of their own. */
-import { readFileSync } from "node:fs";
 import type { Page } from "@playwright/test";
 import { startHost } from "./support/host";
-import { expect, file, holdWasm, type Playground, test } from "./support/playground";
+import { exampleFile, expect, holdWasm, type Playground, test } from "./support/playground";
 import { SCALED } from "./support/programs";
 
-const example = (name: string) => readFileSync(new URL(`../../www/examples/${name}`, import.meta.url));
-const MODEL = file("small.tflite", example("small.tflite"));
+const MODEL = exampleFile("small.tflite");
+const GRAPH = exampleFile("torch-in-place.txt").buffer.toString();
 const DEFERRED = "**/deferred-*.wasm";
 
 const cutOff = (page: Page) => page.context().route(DEFERRED, (route) => route.abort());
@@ -20,7 +19,7 @@ test("they come with the first model, once", async ({ playground, page }) => {
   await playground.choose("Presets", "No passes");
   await playground.drop(MODEL);
   await expect(playground.ir).toContainText("qnn.dense");
-  await playground.drop(file("small.onnx", example("small.onnx")));
+  await playground.drop(exampleFile("small.onnx"));
   await playground.expectDrafts([/small\.onnx/, /small\.tflite/, /./]);
   expect(requests).toBe(1);
 });
@@ -64,7 +63,7 @@ for (const [answer, cause] of [
 ] as const) {
   test(`a pasted graph is kept, and can be tried again, after ${cause}`, async ({ playground, page }) => {
     await page.context().route(DEFERRED, (route) => route.fulfill(answer));
-    await playground.load(example("torch-in-place.txt").toString());
+    await playground.load(GRAPH);
     await expect(playground.ir).toContainText(cause);
     await expect(playground.source).toContainText("aten::");
     await reconnect(page);
@@ -87,7 +86,7 @@ test("a model's draft outlives a visit without them", async ({ playground, page 
 
 test("an embed on another site fetches them, and fails alone if it cannot", async ({ page, host }) => {
   const site = await startHost({ "Access-Control-Allow-Origin": "*" });
-  const embeds = [example("torch-in-place.txt"), SCALED].map(
+  const embeds = [GRAPH, SCALED].map(
     (source) => `<relay-playground passes="FoldConstant">${source}</relay-playground>`,
   );
   const script = `<script type="module" src="${site.url}embed.js"></script>`;

@@ -1,8 +1,7 @@
 /** The views and tools on a model file, whose nodes have names. */
-import { readFileSync } from "node:fs";
-import { expect, file, test } from "./support/playground";
+import { exampleFile, expect, test } from "./support/playground";
 
-const MODEL = file("small.tflite", readFileSync(new URL("../../www/examples/small.tflite", import.meta.url)));
+const MODEL = exampleFile("small.tflite");
 
 test.beforeEach(async ({ playground }) => {
   await playground.choose("Presets", "No passes");

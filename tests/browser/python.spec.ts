@@ -1,9 +1,8 @@
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Page } from "@playwright/test";
-import { expect, file, Playground, test } from "./support/playground";
+import { exampleFile, expect, file, Playground, test } from "./support/playground";
 
 test.describe.configure({ timeout: 180_000 });
 
@@ -127,7 +126,7 @@ test("a script reads the files that are dropped with it and after it", async ({ 
 from tvm import relay
 mod, params = relay.frontend.from_onnx(onnx.load("small.onnx"))
 print(open("later.txt").read())`;
-  await playground.drop(file("small.onnx", readFileSync("www/examples/small.onnx")), file("bug.py", script));
+  await playground.drop(exampleFile("small.onnx"), file("bug.py", script));
   await expect(playground.source).toContainText("from_onnx");
   await playground.drop(file("later.txt", "came later"));
   await runScript(playground);

@@ -22,9 +22,14 @@ function fetchDeferred(): WebAssembly.Module {
     throw new DownloadError("the site cannot be reached");
   }
   if (request.status !== 200) throw new DownloadError(`HTTP status ${request.status}`);
-  // A host may answer for a missing file with its front page.
-  if (!WebAssembly.validate(request.response)) throw new DownloadError("the site sent something else");
-  return new WebAssembly.Module(request.response);
+  try {
+    return new WebAssembly.Module(request.response);
+  } catch (error) {
+    // A host may answer for a missing file with its front page.
+    throw error instanceof WebAssembly.CompileError
+      ? new DownloadError("the site sent something else")
+      : error;
+  }
 }
 
 export async function instantiate() {

@@ -1,4 +1,5 @@
 /** The page as a user sees it, by role and name. */
+import { readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
 import { type Host, startHost } from "./host";
@@ -150,6 +151,10 @@ export function file(
 ): TestFile {
   return { name, mimeType, buffer: Buffer.from(content) };
 }
+
+/** A file of the gallery. */
+export const exampleFile = (name: string) =>
+  file(name, readFileSync(new URL(`../../../www/examples/${name}`, import.meta.url)));
 
 /** Puts code before the worker's own, to make it fail in ways that no input should. */
 export function sabotageWorker(page: Page, code: string) {
